@@ -1,0 +1,260 @@
+//! The schema of what is known about a product. Built-in profiles and users' share it.
+//!
+//! A *path* is dotted, with `[]` for each item of a list and `[key]` for a key that holds dots:
+//! `spec.valuesFrom[]`, `metadata.labels[example.com/owner]`. A *pattern* may hold `*`.
+
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Labels that must all be present. Values are patterns; `$namespace` is the install namespace.
+pub type Labels = BTreeMap<String, String>;
+
+/// Holds when all the tests of any one inner list hold.
+pub type Predicate = Vec<Vec<Test>>;
+
+/// What is known about a product. Experimental: the schema may change.
+#[derive(CustomResource, JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[kube(
+    group = "teardown.dev",
+    version = "v1alpha1",
+    kind = "TeardownProfile",
+    doc = "Describes how to find and remove one product. Experimental: the schema may change."
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ProfileSpec {
+    /// The versions of the product that this was checked against. The plan shows it.
+    #[serde(default)]
+    pub checked_version: String,
+    /// What Delete would destroy, in plain words. The plan shows it.
+    #[serde(default)]
+    pub on_delete: String,
+    /// What could surprise after Orphan, in plain words. The plan shows it.
+    #[serde(default)]
+    pub on_orphan: String,
+    /// How to find the install, when a request selects this profile.
+    #[serde(default)]
+    pub install: Install,
+    /// Patterns for the product's finalizers.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub finalizers: Vec<String>,
+    /// Knowledge about kinds, which applies wherever they are met. Entries that match one kind
+    /// add up; of a single setting, the first wins.
+    #[serde(default)]
+    #[schemars(length(max = 128))]
+    pub kinds: Vec<KindRule>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Install {
+    /// Groups whose CRDs are all the product's. *.example.com matches subgroups.
+    #[serde(default)]
+    pub api_groups: Vec<String>,
+    /// Label sets, any of which marks the install as target.selector would. Values may hold *,
+    /// and $namespace stands for the install namespace.
+    #[serde(default)]
+    pub selectors: Vec<Labels>,
+    /// More of the install, such as single CRDs, Leases and what it makes at run time. Namespaced
+    /// ones are looked for in the install namespace unless they say otherwise.
+    #[serde(default)]
+    pub objects: Vec<ObjectPattern>,
+    /// Keys of the labels that the installer puts on its namespace.
+    #[serde(default)]
+    pub namespace_labels: Vec<String>,
+    /// Workloads, in any namespace, that the operator made and that act on its kinds. Under
+    /// Orphan they are stopped with the controllers, and kept.
+    #[serde(default)]
+    pub also_stop: Vec<ObjectPattern>,
+    /// What the product makes without an owner reference and must not be lost, in any namespace.
+    /// It is never taken as install, and under Orphan it blocks its namespace's deletion.
+    #[serde(default)]
+    pub keeps: Vec<ObjectPattern>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct ObjectPattern {
+    /// The API group. Empty for the core group.
+    #[serde(default)]
+    pub group: String,
+    /// The kind.
+    pub kind: String,
+    /// The namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// A pattern for the name, in which $namespace stands for the install namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Labels that it must have.
+    #[serde(default)]
+    pub labels: Labels,
+}
+
+/// Matches the kinds that satisfy every field given.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct KindPattern {
+    /// A pattern for the API group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// Names of kinds.
+    #[serde(default)]
+    pub kinds: Vec<String>,
+    /// A category that the CRD declares.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct KindRule {
+    /// The kinds that this is about. The profile's finalizers are their own.
+    #[serde(rename = "match")]
+    pub matches: KindPattern,
+    /// A pattern for the name of the workload that finalizes them, where the install has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub controller: Option<String>,
+    /// How to make the controller leave one alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<Switch>,
+    /// They bring new content into the cluster, so Delete suspends them first. Needs a Harmless
+    /// switch.
+    #[serde(default)]
+    pub source: bool,
+    /// What they own is an install (controllers and CRDs), not a workload.
+    #[serde(default)]
+    pub installs: bool,
+    /// They restart the controllers that they own and have no switch, so deleting them is how
+    /// those controllers are stopped.
+    #[serde(default)]
+    pub stops_by_deletion: bool,
+    /// When finalizing destroys something. Absent means always. Where it does not hold and a
+    /// needed reference is missing, the object is released without its controller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cleanup_when: Option<Predicate>,
+    /// Fields that refer to other objects. An object goes before what it refers to. With none
+    /// listed, conventions such as a field ending in Ref are used.
+    #[serde(default)]
+    pub references: Vec<Reference>,
+    /// Under Delete, all of them are gone before any object of these kinds starts to go.
+    #[serde(default)]
+    pub goes_before: Vec<KindPattern>,
+    /// The fields of status that restore puts back. Absent means all but conditions and
+    /// observedGeneration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore_status: Option<Vec<String>>,
+    /// They apply other objects, and would put them back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manages: Option<Manages>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Switch {
+    /// The field to set.
+    pub path: String,
+    /// Its value. Outside metadata, "true" and "false" are booleans.
+    pub value: String,
+    /// What deleting a suspended object does to its cleanup: Harmless, Skips or Hangs.
+    pub on_delete: SuspendedDeletion,
+    /// The switch stops changes to what the object manages, but not its being made again.
+    #[serde(default)]
+    pub still_creates: bool,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SuspendedDeletion {
+    Harmless,
+    Skips,
+    Hangs,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Reference {
+    /// Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
+    /// name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+    pub path: String,
+    /// A pattern for the referent's group. Absent means any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The referent's kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The name to assume when the field is absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<String>,
+    /// The reference counts only when this holds of the referrer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub when: Option<Predicate>,
+    /// The referrer cannot be finalized without the referent, unless it marks the reference
+    /// optional: true.
+    #[serde(default)]
+    pub needed: bool,
+    /// The referent is a companion that goes with the referrer, if it has these labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub takes: Option<Labels>,
+    /// The referrer is a companion that goes with the referent.
+    #[serde(default)]
+    pub follows: bool,
+    /// A finalizer that the referrer's controller puts on the referent, with $name for the
+    /// referrer's name. It is removed when the referrer is released without its controller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finalizer: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Manages {
+    /// Where it lists what it applied. Without entries there, its marks are used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inventory: Option<Reference>,
+    /// The label in which it writes its name on what it applies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name_label: Option<String>,
+    /// The label in which it writes its namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_label: Option<String>,
+    /// An annotation that starts with its name, or namespace_name, up to a colon.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tracking_annotation: Option<String>,
+    /// It manages what it owns by owner reference.
+    #[serde(default)]
+    pub by_owner: bool,
+    /// When it applies to another cluster, so that nothing here is its.
+    #[serde(default)]
+    pub remote_when: Predicate,
+    /// When deleting it deletes what it applied. Empty means never; [[]] means always.
+    #[serde(default)]
+    pub prunes_when: Predicate,
+    /// What it does not prune: tested on the applied object's kind and metadata.
+    #[serde(default)]
+    pub spares: Predicate,
+    /// Annotations that make it leave one applied object as it is.
+    #[serde(default)]
+    pub ignore_annotations: BTreeMap<String, String>,
+    /// What is skipped when its inventory is deleted for it, such as "its delete hooks".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub takeover_skips: Option<String>,
+    /// For one that makes a Helm release: the field that names the namespace of the records.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm_storage_namespace: Option<String>,
+}
+
+/// Compares the values at a path, as text and ignoring case.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Test {
+    /// The field.
+    pub path: String,
+    /// Patterns, one of which a value must match. "*" asks only that the field is there.
+    #[serde(default)]
+    pub is: Vec<String>,
+    /// Patterns, none of which any value may match. An absent field passes.
+    #[serde(default)]
+    pub is_not: Vec<String>,
+}

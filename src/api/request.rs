@@ -1,0 +1,333 @@
+use std::{collections::BTreeMap, time::Duration};
+
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{RequestStatus, rules};
+
+/// What to remove, and what becomes of the things that it made.
+#[derive(CustomResource, KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[kube(
+    group = "teardown.dev",
+    version = "v1alpha1",
+    kind = "TeardownRequest",
+    shortname = "tdr",
+    status = "RequestStatus",
+    doc = "Removes an operator, or some of its objects. Applying it starts it; deleting it stops it.",
+    validation = rules::deletion_policy_only_softens(),
+    validation = rules::crd_policy_only_softens(),
+    validation = rules::namespace_policy_only_softens(),
+    validation = rules::orphan_only_grows(),
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Progress", type_ = "string", json_path = ".status.progress.summary"),
+    printcolumn(name = "Stuck", type_ = "integer", json_path = ".status.stuckCount"),
+    printcolumn(name = "Message", type_ = "string", json_path = ".status.message"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[x_kube(
+    validation = rules::deletion_policy_is_stated(),
+    validation = rules::keep_needs_orphan(),
+    validation = rules::orphan_needs_delete(),
+    validation = rules::resources_leave_crds_and_namespaces(),
+    validation = rules::namespace_policy_needs_namespace()
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RequestSpec {
+    /// What to remove. The ways to name an install add up. Immutable.
+    #[x_kube(validation = rules::target_is_immutable())]
+    pub target: Target,
+
+    /// Required. Orphan: the operator and its custom resources go, and what they made stays.
+    /// Delete: its controllers clean up first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_policy: Option<DeletionPolicy>,
+
+    /// Under Delete, objects to treat as under Orphan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub orphan: Vec<ResourceFilter>,
+
+    /// Keep removes only the install. Unset deletes CRDs and custom resources, except a CRD that
+    /// Helm was told to keep. Delete takes those too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crd_policy: Option<CrdPolicy>,
+
+    /// What becomes of the install namespace. DeleteIfEmpty deletes it when nothing foreign is in
+    /// it. Delete takes its contents too.
+    #[serde(default)]
+    pub namespace_policy: NamespacePolicy,
+
+    /// What to do about a GitOps object that would put a target back and applies other things
+    /// too. Suspend freezes those as well.
+    #[serde(default)]
+    pub shared_manager_policy: SharedManagerPolicy,
+
+    /// Which finalizers may be removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finalizers: Option<Finalizers>,
+
+    /// How long a deletion may wait before it is reported stuck, such as 30s or 1h30m. The
+    /// default is 5m. A known cause is reported at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    #[x_kube(validation = rules::is_duration())]
+    pub stuck_after: Option<String>,
+
+    /// Whether a target that matches nothing is a success.
+    #[serde(default)]
+    pub allow_empty: bool,
+
+    /// Plan and stop.
+    #[serde(default)]
+    pub dry_run: bool,
+
+    /// Run only if the plan has this digest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 128))]
+    #[x_kube(validation = rules::is_digest())]
+    pub approved_plan: Option<String>,
+
+    /// Pause. What was done stays done.
+    #[serde(default)]
+    pub suspend: bool,
+
+    /// The account to act as on targets. Status, events and backups use the operator's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account: Option<ServiceAccount>,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[x_kube(
+    validation = rules::target_names_something(),
+    validation = rules::resources_stand_alone(),
+    validation = rules::release_has_namespace()
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Target {
+    /// Where the operator runs. It limits nothing: custom resources go in every namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63))]
+    #[x_kube(validation = rules::is_namespace())]
+    pub install_namespace: Option<String>,
+
+    /// Known products to remove: built-in profiles, or names of TeardownProfiles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 253)))]
+    pub profiles: Vec<String>,
+
+    /// What this Helm release installed, and its records.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm_release: Option<HelmRelease>,
+
+    /// Labels of the install: CRDs, cluster RBAC, webhook configurations, APIServices, and
+    /// objects in the install namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<Selector>,
+
+    /// CRDs by group. *.example.com matches the subgroups of example.com.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 253)))]
+    #[x_kube(validation = rules::are_api_groups())]
+    pub api_groups: Vec<String>,
+
+    /// Each such object and the install that it owns, such as one provider package.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub roots: Vec<Root>,
+
+    /// Instead of an install, only these objects and their companions. Controllers, CRDs and
+    /// namespaces are left alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub resources: Vec<ResourceFilter>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct HelmRelease {
+    /// The name that helm list shows.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+    /// Where its records are, if not in the install namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 63))]
+    pub storage_namespace: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Root {
+    /// The API group, without a version. Empty for the core group.
+    #[serde(default)]
+    #[schemars(length(max = 253))]
+    pub group: String,
+    /// The kind, such as Provider.
+    #[schemars(length(min = 1, max = 63))]
+    pub kind: String,
+    /// The namespace, for a namespaced kind. The default is the install namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 63))]
+    pub namespace: Option<String>,
+    /// The object's name.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[x_kube(validation = rules::filter_is_bounded())]
+#[serde(deny_unknown_fields)]
+pub struct ResourceFilter {
+    /// The API group, without a version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub group: Option<String>,
+    /// The kind. Without it: every custom resource in the namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 63))]
+    pub kind: Option<String>,
+    /// A namespace, or "*" for all of them and for cluster-scoped kinds.
+    #[schemars(length(min = 1, max = 63))]
+    pub namespace: String,
+    /// Only the object of this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub name: Option<String>,
+    /// Only objects with these labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<Selector>,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[x_kube(validation = rules::selector_requires_a_label())]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Selector {
+    /// Labels that must all be present with these values.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 32))]
+    pub match_labels: BTreeMap<String, String>,
+    /// Requirements that must all hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub match_expressions: Vec<Requirement>,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[x_kube(validation = rules::values_fit_operator())]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    /// The label's key.
+    #[schemars(length(min = 1, max = 317))]
+    pub key: String,
+    /// How the label relates to the values.
+    pub operator: Operator,
+    /// The values, for In and NotIn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 63)))]
+    pub values: Vec<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Finalizers {
+    /// More finalizers that belong to this operator; * is a wildcard. Those that a profile names,
+    /// and those in the domain of a target CRD's group, need no listing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 317)))]
+    #[x_kube(validation = rules::own_is_specific())]
+    pub own: Vec<String>,
+    /// Finalizers to remove from objects that are stuck. Their cleanup is skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub force: Vec<Force>,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Force {
+    /// The finalizer's exact name. Those of Kubernetes itself are never removed.
+    #[schemars(length(min = 1, max = 317))]
+    #[x_kube(validation = rules::force_is_exact())]
+    pub name: String,
+    /// Only on these objects. The default is any stuck object in the plan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub resources: Vec<ResourceFilter>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct ServiceAccount {
+    /// The account's namespace.
+    #[schemars(length(min = 1, max = 63), regex(pattern = r"^[a-z0-9-]+$"))]
+    pub namespace: String,
+    /// The account's name.
+    #[schemars(length(min = 1, max = 253), regex(pattern = r"^[a-z0-9.-]+$"))]
+    pub name: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeletionPolicy {
+    Orphan,
+    Delete,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CrdPolicy {
+    Keep,
+    Delete,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum NamespacePolicy {
+    #[default]
+    Keep,
+    DeleteIfEmpty,
+    Delete,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SharedManagerPolicy {
+    #[default]
+    Block,
+    Suspend,
+}
+
+impl RequestSpec {
+    /// Whether controllers clean up. Anything short of an explicit `Delete` destroys nothing.
+    pub fn cleans_up(&self) -> bool {
+        self.deletion_policy == Some(DeletionPolicy::Delete)
+    }
+
+    /// Whether only named objects go, while their controllers run on.
+    pub fn names_objects(&self) -> bool {
+        !self.target.resources.is_empty()
+    }
+
+    pub fn own_finalizers(&self) -> &[String] {
+        self.finalizers.as_ref().map_or(&[], |f| &f.own)
+    }
+
+    pub fn forced_finalizers(&self) -> &[Force] {
+        self.finalizers.as_ref().map_or(&[], |f| &f.force)
+    }
+
+    pub fn stuck_after(&self) -> Duration {
+        let parsed = self.stuck_after.as_ref().and_then(|text| text.parse::<kube::core::Duration>().ok());
+        parsed.map_or(Duration::from_secs(300), Duration::from)
+    }
+}
+
+impl ServiceAccount {
+    pub fn username(&self) -> String {
+        format!("system:serviceaccount:{}:{}", self.namespace, self.name)
+    }
+}

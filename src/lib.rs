@@ -1,0 +1,3 @@
+//! Removes a Kubernetes operator in the right order.
+
+pub mod api;
