@@ -1,0 +1,108 @@
+//! The product adds no finalizer, and removes only the target's own and those forced by name.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fs,
+    sync::LazyLock,
+};
+
+use serde_json::Value;
+use wildmatch::WildMatch;
+
+use super::{Evidence, Planned, REMOVING, uid_condition};
+use crate::support::{Object, repository, yaml};
+
+const OF_KUBERNETES: [&str; 7] = [
+    "kubernetes",
+    "orphan",
+    "foregroundDeletion",
+    "customresourcecleanup.apiextensions.k8s.io",
+    "kubernetes.io/pvc-protection",
+    "kubernetes.io/pv-protection",
+    "service.kubernetes.io/load-balancer-cleanup",
+];
+
+static BUILT_IN_PROFILES: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    let files = fs::read_dir(repository("src/profiles/builtin")).unwrap();
+    files.map(|file| yaml(&fs::read_to_string(file.unwrap().path()).unwrap())).collect()
+});
+
+pub(super) fn check(evidence: &Evidence, planned: &Planned) -> Vec<String> {
+    let history = history(evidence);
+    let removable = removable(evidence, planned);
+    let mut violations = Vec::new();
+    for call in evidence.calls.iter().filter(|call| call.is_target_write() && call.succeeded()) {
+        if call.verb != "patch" || call.request["metadata"].get("finalizers").is_none() {
+            continue;
+        }
+        let versions = history.get(uid_condition(call));
+        let Some((_, held)) = versions.and_then(|all| all.range(..=version(&call.request)).next_back()) else {
+            continue;
+        };
+        let written = call.request.finalizers();
+        for name in held.iter().filter(|name| !written.contains(name)) {
+            if OF_KUBERNETES.contains(name) || !removable.iter().any(|pattern| pattern.matches(name)) {
+                violations.push(format!("{}: removed the foreign finalizer {name}", call.summary()));
+            }
+        }
+        // The API server adds some of its own without a trace in the log.
+        for name in written.iter().filter(|name| !held.contains(name) && !OF_KUBERNETES.contains(name)) {
+            violations.push(format!("{}: added the finalizer {name}", call.summary()));
+        }
+    }
+    violations
+}
+
+fn version(object: &Value) -> u64 {
+    object.text("/metadata/resourceVersion").parse().unwrap_or(u64::MAX)
+}
+
+/// Each object's finalizers at each resourceVersion that was seen.
+fn history<'a>(evidence: &Evidence<'a>) -> HashMap<&'a str, BTreeMap<u64, Vec<&'a str>>> {
+    let mut history = HashMap::<_, BTreeMap<_, _>>::new();
+    for object in evidence.before.objects.values().chain(evidence.calls.iter().map(|call| &call.response)) {
+        // A write that lets an object go answers with the version that it replaced.
+        history.entry(object.uid()).or_default().entry(version(object)).or_insert_with(|| object.finalizers());
+    }
+    history
+}
+
+fn removable(evidence: &Evidence, planned: &Planned) -> Vec<WildMatch> {
+    let groups = target_groups(evidence, planned);
+    let mut patterns: Vec<String> = Vec::new();
+    for group in &groups {
+        patterns.extend([group.to_string(), format!("{group}/*"), format!("*.{group}"), format!("*.{group}/*")]);
+    }
+    for request in evidence.intents.iter().map(|intent| &intent.request) {
+        patterns.extend(request.items("/spec/finalizers/own").iter().map(|name| name.text("").into()));
+        patterns.extend(request.items("/spec/finalizers/force").iter().map(|entry| entry.text("/name").into()));
+    }
+    let snapshots = evidence.before.objects.values().chain(evidence.after.objects.values());
+    for profile in snapshots.filter(|object| object["kind"] == "TeardownProfile").chain(BUILT_IN_PROFILES.iter()) {
+        let profile = profile.get("spec").unwrap_or(profile);
+        let rules = profile.items("/kinds");
+        let described = rules.iter().map(|rule| &rule["match"]["group"]).chain(profile.items("/install/apiGroups"));
+        let is_target = |pattern: &str| groups.iter().any(|group| WildMatch::new(pattern).matches(group));
+        let categories: Vec<_> = rules.iter().map(|rule| &rule["match"]["category"]).collect();
+        let has_category = |crd: &Value| {
+            groups.contains(crd.text("/spec/group"))
+                && crd.items("/spec/names/categories").iter().any(|category| categories.contains(&category))
+        };
+        if described.filter_map(Value::as_str).any(is_target) || evidence.before.objects.values().any(has_category) {
+            patterns.extend(profile.items("/finalizers").iter().map(|name| name.text("").into()));
+            let references = rules.iter().flat_map(|rule| rule.items("/references"));
+            patterns.extend(references.filter_map(|it| Some(it["finalizer"].as_str()?.replace("$name", "*"))));
+        }
+    }
+    patterns.iter().map(|pattern| WildMatch::new(pattern)).collect()
+}
+
+/// The groups of the CRDs that a plan removes, or removes objects of.
+fn target_groups<'a>(evidence: &Evidence<'a>, planned: &Planned) -> BTreeSet<&'a str> {
+    let objects = || evidence.before.objects.values();
+    let removed: BTreeSet<_> = objects().filter(|it| planned.does(it.uid(), &REMOVING)).map(Value::group).collect();
+    let crds = objects().filter(|object| object["kind"] == "CustomResourceDefinition");
+    crds.filter(|crd| planned.touches(crd.uid()) || removed.contains(crd.text("/spec/group")))
+        .map(|crd| crd.text("/spec/group"))
+        .collect()
+}

@@ -1,0 +1,261 @@
+//! One control plane, and the programs that talk to it.
+
+use std::{
+    fs,
+    ops::Deref,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{
+    Api, BINARY, Call, Object, Output, Port, Process,
+    checker::Intent,
+    process::{isolated, last_lines, read},
+    repository, wait_until,
+};
+
+pub struct Options {
+    /// Without the audit log there is no checker, but the API server does less work.
+    pub audit: bool,
+    pub api_server_flags: Vec<String>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { audit: true, api_server_flags: Vec::new() }
+    }
+}
+
+/// etcd, kube-apiserver and kube-controller-manager on loopback. It derefs to the admin's [`Api`].
+///
+/// Its users are `admin` (tests), `stand-in`, `cli`, which are all admins, and `operator`, who has
+/// the rights in `scripts/operator-rbac.yaml`.
+pub struct Cluster {
+    admin: Api,
+    controller_manager: Mutex<Option<Process>>,
+    api_server: Mutex<Option<Process>>,
+    _etcd: Process,
+    port: Port,
+    options: Options,
+    pub(super) operator_logs: Mutex<Vec<PathBuf>>,
+    /// Every plan made here, since requests may overlap.
+    pub(super) intents: Mutex<Vec<Arc<Intent>>>,
+    dir: TempDir,
+}
+
+impl Cluster {
+    pub fn start() -> Cluster {
+        Cluster::start_with(Options::default())
+    }
+
+    pub fn start_with(options: Options) -> Cluster {
+        let (dir, port) = (TempDir::with_prefix("teardown-test-").unwrap(), Port::reserve());
+        spawn_part(dir.path(), "prepare", &[port.number.to_string()]).wait().exits(0);
+        let mut etcd = spawn_part(dir.path(), "etcd", &[]);
+        wait_until("etcd listens", || {
+            etcd.assert_running();
+            dir.path().join("etcd:1").exists()
+        });
+        let cluster = Cluster {
+            admin: Api::connect(&dir.path().join("admin.kubeconfig")),
+            controller_manager: Mutex::default(),
+            api_server: Mutex::default(),
+            _etcd: etcd,
+            port,
+            options,
+            operator_logs: Mutex::default(),
+            intents: Mutex::default(),
+            dir,
+        };
+        cluster.restart_api_server();
+        cluster.start_controller_manager();
+        cluster
+    }
+
+    pub fn stop_api_server(&self) {
+        *self.api_server.lock().unwrap() = None;
+    }
+
+    /// Kills it if it runs, starts it on the same port, and waits until it is ready.
+    pub fn restart_api_server(&self) {
+        self.stop_api_server();
+        let mut flags = self.options.api_server_flags.clone();
+        if self.options.audit {
+            flags.push(format!("--audit-policy-file={}", repository("tests/support/audit-policy.yaml").display()));
+            flags.extend(["--audit-log-path=audit.log".into(), "--audit-log-maxsize=100000".into()]);
+        }
+        let mut server = spawn_part(self.dir(), "kube-apiserver", &flags);
+        wait_until("the API server is ready", || {
+            server.assert_running();
+            self.call("GET", "/readyz", &Value::Null).is_ok()
+        });
+        *self.api_server.lock().unwrap() = Some(server);
+    }
+
+    /// The garbage collector learns of new CRDs every 30 s, or at its start. Call this after adding
+    /// a CRD whose objects own others, or are owned.
+    pub fn restart_controller_manager(&self) {
+        self.start_controller_manager();
+        let gone = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "gone", "uid": "gone"}});
+        let garbage = self.create(super::config_map("kube-system", "garbage").owned_by(&gone));
+        self.wait_gone(&garbage.id());
+    }
+
+    fn start_controller_manager(&self) {
+        let mut manager = self.controller_manager.lock().unwrap();
+        *manager = None;
+        *manager = Some(spawn_part(self.dir(), "kube-controller-manager", &[]));
+    }
+
+    pub fn api_server_pid(&self) -> u32 {
+        self.api_server.lock().unwrap().as_ref().expect("the API server is stopped").pid()
+    }
+
+    /// The API server's, as `127.0.0.1:PORT`. It serves TLS, signed by `ca.crt` in [`Self::dir`].
+    pub fn address(&self) -> String {
+        self.port.address()
+    }
+
+    /// A folder that goes with the cluster. Commands run in it, and it is their home.
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// Writes a file under [`Self::dir`], and returns its path.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.dir().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path.display().to_string()
+    }
+
+    pub fn kubeconfig(&self, user: &str) -> PathBuf {
+        self.dir().join(format!("{user}.kubeconfig"))
+    }
+
+    /// A new kubeconfig like a user's, with merge patches for its `cluster` and `user` entries: for
+    /// a proxy, `json!({"server": "http://127.0.0.1:PORT"})`.
+    pub fn kubeconfig_like(&self, user: &str, cluster_patch: Value, user_patch: Value) -> PathBuf {
+        let mut config = super::yaml(&read(&self.kubeconfig(user)));
+        config["clusters"][0] = config["clusters"][0].with(json!({"cluster": cluster_patch}));
+        config["users"][0] = config["users"][0].with(json!({"user": user_patch}));
+        self.write(&format!("{user}-{}.kubeconfig", fastrand::u64(..)), config.to_string()).into()
+    }
+
+    /// A kubeconfig with a token of a ServiceAccount that exists.
+    pub fn kubeconfig_of_account(&self, namespace: &str, name: &str) -> PathBuf {
+        let path = self.path(&format!("ServiceAccount/{namespace}/{name}")) + "/token";
+        let reply = self.call("POST", &path, &json!({"spec": {}})).unwrap();
+        self.kubeconfig_like("admin", json!({}), json!({"token": reply["status"]["token"]}))
+    }
+
+    /// A command aimed at this cluster, to adjust and give to [`Self::spawn`] or [`Self::run`].
+    /// `teardown` is the binary under test, as the user `cli`; any other program acts as `admin`.
+    pub fn command(&self, program: &str, args: &[&str]) -> Command {
+        let (program, user) = if program == "teardown" { (BINARY, "cli") } else { (program, "admin") };
+        let mut command = isolated(program, self.dir());
+        command.args(args).env("KUBECONFIG", self.kubeconfig(user));
+        command
+    }
+
+    #[track_caller]
+    pub fn spawn(&self, command: Command) -> Process {
+        Process::spawn(command, self.dir())
+    }
+
+    #[track_caller]
+    pub fn run(&self, command: Command) -> Output {
+        self.spawn(command).wait()
+    }
+
+    /// Runs `teardown`, whatever its exit code.
+    #[track_caller]
+    pub fn cli(&self, args: &[&str]) -> Output {
+        self.run(self.command("teardown", args))
+    }
+
+    /// Must succeed, as must `helm` and `flux`. Returns stdout.
+    #[track_caller]
+    pub fn kubectl(&self, args: &[&str]) -> String {
+        self.tool("kubectl", args)
+    }
+
+    #[track_caller]
+    pub fn helm(&self, args: &[&str]) -> String {
+        self.tool("helm", args)
+    }
+
+    #[track_caller]
+    pub fn flux(&self, args: &[&str]) -> String {
+        self.tool("flux", args)
+    }
+
+    #[track_caller]
+    fn tool(&self, program: &str, args: &[&str]) -> String {
+        let output = self.run(self.command(program, args)).exits(0);
+        self.discover();
+        output.stdout
+    }
+
+    /// Every call so far, in the order in which they ended.
+    pub fn audit(&self) -> Vec<Call> {
+        self.audit_from(0)
+    }
+
+    /// What the product has tried to write so far, its own bookkeeping aside.
+    pub fn target_writes(&self) -> Vec<Call> {
+        self.audit().into_iter().filter(Call::is_target_write).collect()
+    }
+
+    pub(super) fn audit_from(&self, line: usize) -> Vec<Call> {
+        self.audit_text().lines().skip(line).map(Call::parse).collect()
+    }
+
+    pub(super) fn audit_text(&self) -> String {
+        assert!(self.options.audit, "this cluster has no audit log");
+        let mut text = read(&self.dir().join("audit.log"));
+        text.truncate(text.rfind('\n').unwrap_or(0));
+        text
+    }
+
+    fn explain_failure(&self) {
+        let requests = self.call("GET", "/apis/teardown.dev/v1alpha1/teardownrequests", &Value::Null);
+        for request in requests.unwrap_or_default().items("/items") {
+            eprintln!("--- status of {}\n{}", request.name(), serde_saphyr::to_string(&request["status"]).unwrap());
+        }
+        for log in self.operator_logs.lock().iter().flat_map(|logs| logs.iter().rev().take(2).rev()) {
+            eprintln!("--- {}\n{}", log.display(), last_lines(&read(log), 40));
+        }
+    }
+}
+
+impl Deref for Cluster {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.admin
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.explain_failure();
+            if std::env::var_os("KEEP_FAILED").is_some() {
+                self.dir.disable_cleanup(true);
+                eprintln!("--- kept {}", self.dir().display());
+            }
+        }
+    }
+}
+
+fn spawn_part(dir: &Path, part: &str, args: &[String]) -> Process {
+    let mut command = isolated(repository("scripts/control-plane.sh"), dir);
+    command.arg(part).arg(dir).args(args);
+    Process::spawn(command, dir)
+}
