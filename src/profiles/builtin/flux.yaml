@@ -39,6 +39,10 @@ spec:
       - app.kubernetes.io/version
       - kustomize.toolkit.fluxcd.io/name
       - kustomize.toolkit.fluxcd.io/namespace
+    keeps:
+      # Two sibling charts put Flux's labels on their users' credentials.
+      - {kind: Secret, labels: {helm.sh/chart: flux2-sync-*}}
+      - {kind: Secret, labels: {helm.sh/chart: flux2-notification-*}}
   finalizers:
     - finalizers.fluxcd.io
     - source.extensions.fluxcd.io/finalizer
