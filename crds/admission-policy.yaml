@@ -23,9 +23,12 @@ spec:
         operations: [CREATE, UPDATE, DELETE]
         resources: [teardownprofiles]
   variables:
+    # Three checks in one expression would pass the API server's limit on its cost.
+    - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
+    - {name: mayPatch, expression: "authorizer.group('*').resource('*').check('patch').allowed()"}
+    - {name: mayDelete, expression: "authorizer.group('*').resource('*').check('delete').allowed()"}
     - name: admin
-      expression: >-
-        ['list', 'patch', 'delete'].all(verb, authorizer.group('*').resource('*').check(verb).allowed())
+      expression: variables.mayList && variables.mayPatch && variables.mayDelete
     - name: isSpec
       expression: >-
         request.resource.resource == 'teardownrequests' && request.?subResource.orValue('') == ''
@@ -94,9 +97,12 @@ spec:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [secrets]
+  variables:
+    - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
+    - {name: mayPatch, expression: "authorizer.group('*').resource('*').check('patch').allowed()"}
+    - {name: mayDelete, expression: "authorizer.group('*').resource('*').check('delete').allowed()"}
   validations:
-    - expression: >-
-        ['list', 'patch', 'delete'].all(verb, authorizer.group('*').resource('*').check(verb).allowed())
+    - expression: variables.mayList && variables.mayPatch && variables.mayDelete
       reason: Forbidden
       message: only someone who may list, patch and delete everything may write a teardown's record
 ---
