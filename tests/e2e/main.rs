@@ -4,6 +4,14 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod bad_requests;
+mod checker;
+mod demo;
+mod flux_orphan;
 mod generated;
+mod namespace_policy;
+mod orphan;
+mod restarts;
+mod steering;
 
 mod test_bed;
