@@ -1,3 +1,27 @@
-//! Removes a Kubernetes operator in the right order.
+//! Removes a Kubernetes operator in the right order, and says what is stuck and why.
+//!
+//! Data flows one way: `observe`, `plan`, `execute`, `report`. `engine` is the loop around them,
+//! and `controller` and `cli` are two shells around the engine.
 
-pub mod api;
+mod api;
+mod backup;
+pub mod cli;
+mod cluster;
+mod controller;
+mod engine;
+mod execute;
+mod metrics;
+mod model;
+mod observe;
+mod plan;
+mod profiles;
+mod report;
+mod restore;
+mod text;
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(0x7ea2_d0e4), failure_persistence: None, ..Config::default() }
+}

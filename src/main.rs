@@ -1,5 +1,3 @@
-fn main() {
-    for (file, crd) in teardown::api::crds() {
-        std::fs::write(format!("crds/{file}"), serde_saphyr::to_string(&crd).unwrap()).unwrap();
-    }
+fn main() -> std::process::ExitCode {
+    teardown::cli::main()
 }

@@ -5,11 +5,15 @@ mod request;
 mod rules;
 mod status;
 
+use std::sync::Arc;
+
 use kube::CustomResourceExt;
+
+use crate::model::Kind;
 
 pub use profile::TeardownProfile;
 pub use request::*;
-pub use rules::{Refusal, check_change, check_request};
+pub use rules::{check_change, check_request};
 pub use status::*;
 
 pub const GROUP: &str = "teardown.dev";
@@ -17,6 +21,14 @@ pub const API_VERSION: &str = "teardown.dev/v1alpha1";
 
 /// Marks our own install and backups, which no plan may take.
 pub const OWN_LABEL: (&str, &str) = ("app.kubernetes.io/part-of", "teardown");
+
+pub fn requests() -> Arc<Kind> {
+    Kind::new(GROUP, "v1alpha1", "TeardownRequest", "teardownrequests", false)
+}
+
+pub fn profiles() -> Arc<Kind> {
+    Kind::new(GROUP, "v1alpha1", "TeardownProfile", "teardownprofiles", false)
+}
 
 /// The CRD manifests, by file name.
 pub fn crds() -> [(&'static str, serde_json::Value); 2] {

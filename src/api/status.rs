@@ -206,6 +206,7 @@ pub enum Reason {
     RecordUnusable,
 
     Forced,
+    Orphaned,
     Recreated,
     DeleteHook,
     NotPruned,

@@ -1,0 +1,110 @@
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{self, Read, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{RecordError, format};
+
+/// A record in a file that only its owner can read.
+pub struct FileStore {
+    path: PathBuf,
+    lock: Option<File>,
+    /// Where the present file is to be kept before it is replaced.
+    archive: Option<PathBuf>,
+    /// The size and time of the file as we last read or wrote it.
+    seen: Option<(u64, std::time::SystemTime)>,
+}
+
+impl FileStore {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, lock: None, archive: None, seen: None }
+    }
+
+    pub fn location(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn stamp(&self) -> Option<(u64, std::time::SystemTime)> {
+        fs::metadata(&self.path).and_then(|file| Ok((file.len(), file.modified()?))).ok()
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.stamp().is_some()
+    }
+
+    fn beside(&self, suffix: &str) -> PathBuf {
+        let mut path = self.path.clone().into_os_string();
+        path.push(suffix);
+        path.into()
+    }
+
+    fn failed(&self, verb: &'static str) -> impl Fn(io::Error) -> RecordError + use<> {
+        let path = self.location();
+        move |source| RecordError::File { verb, path: path.clone(), source }
+    }
+
+    pub(super) fn load(&mut self) -> Result<Option<Vec<u8>>, RecordError> {
+        self.seen = self.stamp();
+        if self.seen.is_some_and(|(size, _)| size > format::MAX_BYTES) {
+            return Err(RecordError::Unusable { location: self.location(), fault: format::Fault::TooLarge });
+        }
+        let mut bytes = Vec::new();
+        match File::open(&self.path).and_then(|file| file.take(format::MAX_BYTES).read_to_end(&mut bytes)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            // An empty file, as mktemp makes, holds nothing to lose.
+            result => result.map(|size| (size > 0).then_some(bytes)).map_err(self.failed("read")),
+        }
+    }
+
+    pub(super) fn set_aside(&mut self, started: Timestamp) {
+        self.archive = Some(self.beside(&started.strftime(".%Y%m%dT%H%M%S%.3fZ").to_string()));
+    }
+
+    /// Replaces the file in one step, so a kill or a full disk leaves the previous version whole.
+    pub(super) fn save(&mut self, segments: &[u8], end: &[u8]) -> Result<(), RecordError> {
+        let failed = self.failed("write");
+        let folder =
+            self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(&failed)?;
+        self.lock()?;
+        let write = || {
+            let mut draft = tempfile::Builder::new().prefix(".teardown-").tempfile_in(&folder)?;
+            draft.as_file_mut().write_all(segments)?;
+            draft.as_file_mut().write_all(end)?;
+            draft.as_file().sync_all()?;
+            if let Some(archive) = &self.archive {
+                fs::rename(&self.path, archive)?;
+            }
+            draft.persist(&self.path)?;
+            File::open(&folder)?.sync_all()
+        };
+        write().map_err(failed)?;
+        (self.archive, self.seen) = (None, self.stamp());
+        Ok(())
+    }
+
+    /// One writer at a time, and none that has missed another's write.
+    fn lock(&mut self) -> Result<(), RecordError> {
+        if self.lock.is_none() {
+            let lock = File::create(self.beside(".lock")).map_err(self.failed("write"))?;
+            match lock.try_lock() {
+                Err(TryLockError::Error(error)) => return Err(self.failed("lock")(error)),
+                Err(TryLockError::WouldBlock) => return Err(RecordError::Locked(self.location())),
+                Ok(()) => self.lock = Some(lock),
+            }
+        }
+        if self.stamp() == self.seen { Ok(()) } else { Err(RecordError::Locked(self.location())) }
+    }
+}
+
+impl Drop for FileStore {
+    fn drop(&mut self) {
+        if self.lock.is_some() {
+            fs::remove_file(self.beside(".lock")).ok();
+        }
+    }
+}

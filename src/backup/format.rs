@@ -1,0 +1,160 @@
+//! A record is gzip members of JSON lines: the format's version, entries, and last a checksum of
+//! all the members before it. docs/backups.md describes it for users.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+
+use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Entry;
+
+const VERSION: u64 = 1;
+pub const MAX_BYTES: u64 = 4 << 30;
+const MAX_LINE: u64 = 16 << 20;
+
+#[derive(thiserror::Error, Debug, PartialEq)]
+pub enum Fault {
+    #[error("it is not a teardown backup")]
+    Foreign,
+    #[error("it has format {0}, and this release reads format {VERSION}; use a newer teardown")]
+    Newer(u64),
+    #[error("it is truncated or damaged")]
+    Damaged,
+    #[error("it is over the limit of 4 GiB unpacked, or of 16 MiB a line")]
+    TooLarge,
+    #[error("it was deleted or altered after the teardown began")]
+    Lost,
+}
+
+impl From<io::Error> for Fault {
+    fn from(_: io::Error) -> Self {
+        Self::Damaged
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Start {
+    teardown_backup: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct End {
+    sha256: String,
+}
+
+fn member<T: Serialize>(to: &mut Vec<u8>, lines: &[T]) -> io::Result<()> {
+    let mut packed = BufWriter::with_capacity(1 << 16, GzEncoder::new(to, Compression::fast()));
+    for line in lines {
+        serde_json::to_writer(&mut packed, line)?;
+        packed.write_all(b"\n")?;
+    }
+    packed.into_inner()?.finish().map(drop)
+}
+
+pub fn append(segments: &mut Vec<u8>, entries: &[Entry]) -> Result<(), Fault> {
+    // What could not be read back must not be trusted as a backup.
+    let size = |entry: &Entry| if let Entry::Object { body: Some(body), .. } = entry { body.get().len() } else { 0 };
+    if entries.iter().map(size).sum::<usize>() as u64 > MAX_BYTES / 4 * 3 {
+        return Err(Fault::TooLarge);
+    }
+    if segments.is_empty() {
+        member(segments, &[Start { teardown_backup: VERSION }])?;
+    }
+    Ok(member(segments, entries)?)
+}
+
+pub fn end_mark(segments: &[u8]) -> Result<Vec<u8>, Fault> {
+    let mut mark = Vec::new();
+    member(&mut mark, &[End { sha256: hex::encode(Sha256::digest(segments)) }])?;
+    Ok(mark)
+}
+
+/// Visits every entry, and returns the length of all that precedes the end mark.
+pub fn read(bytes: &[u8], mut visit: impl FnMut(Entry)) -> Result<usize, Fault> {
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return Err(if bytes.len() < 2 { Fault::Damaged } else { Fault::Foreign });
+    }
+    let (mut rest, mut line, mut unpacked) = (bytes, Vec::new(), 0);
+    while !rest.is_empty() {
+        let offset = bytes.len() - rest.len();
+        let (mut lines, mut end) = (BufReader::new(GzDecoder::new(&mut rest)), None);
+        while lines.by_ref().take(MAX_LINE + 1).read_until(b'\n', &mut line)? > 0 {
+            if line.len() as u64 > MAX_LINE || unpacked > MAX_BYTES {
+                return Err(Fault::TooLarge);
+            } else if unpacked == 0 {
+                match serde_json::from_slice::<Start>(&line).map_err(|_| Fault::Foreign)?.teardown_backup {
+                    VERSION => {}
+                    other => return Err(Fault::Newer(other)),
+                }
+            } else if line.starts_with(b"{\"sha256\"") {
+                end = serde_json::from_slice::<End>(&line).ok();
+            } else {
+                visit(serde_json::from_slice(&line).map_err(|_| Fault::Damaged)?);
+            }
+            unpacked += line.len() as u64;
+            line.clear();
+        }
+        drop(lines);
+        if end.is_some_and(|end| rest.is_empty() && end.sha256 == hex::encode(Sha256::digest(&bytes[..offset]))) {
+            return Ok(offset);
+        }
+    }
+    Err(Fault::Damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::backup::Milestone;
+
+    fn sample() -> (Vec<u8>, usize) {
+        let mut segments = Vec::new();
+        append(&mut segments, &[Entry::Milestone(Milestone::Joined)]).unwrap();
+        append(&mut segments, &[Entry::Milestone(Milestone::Succeeded)]).unwrap();
+        ([segments.clone(), end_mark(&segments).unwrap()].concat(), segments.len())
+    }
+
+    #[test]
+    fn what_is_appended_is_read_back() {
+        let ((bytes, length), mut count) = (sample(), 0);
+        assert_eq!(read(&bytes, |_| count += 1), Ok(length));
+        assert_eq!(count, 2);
+    }
+
+    #[test]
+    fn a_cut_anywhere_is_noticed() {
+        let (bytes, _) = sample();
+        for length in 0..bytes.len() {
+            assert_eq!(read(&bytes[..length], |_| ()), Err(Fault::Damaged), "cut at {length}");
+        }
+    }
+
+    #[test]
+    fn a_later_format_is_named() {
+        let mut bytes = Vec::new();
+        member(&mut bytes, &[Start { teardown_backup: 2 }]).unwrap();
+        assert_eq!(read(&bytes, |_| ()), Err(Fault::Newer(2)));
+    }
+
+    #[test]
+    fn an_endless_line_is_refused() {
+        let mut bytes = Vec::new();
+        member(&mut bytes, &["x".repeat(MAX_LINE as usize)]).unwrap();
+        assert_eq!(read(&bytes, |_| ()), Err(Fault::TooLarge));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn any_changed_byte_of_the_content_is_noticed(at: prop::sample::Index, flip in 1..=255u8) {
+            let (mut bytes, length) = sample();
+            bytes[at.index(length)] ^= flip;
+            prop_assert!(read(&bytes, |_| ()).is_err());
+        }
+    }
+}

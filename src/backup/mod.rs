@@ -1,0 +1,128 @@
+//! The record of a teardown: its backup, and what a restart resumes from.
+
+mod file;
+mod format;
+mod ledger;
+mod secrets;
+
+pub use file::FileStore;
+pub use ledger::{Change, Entry, Header, Ledger, Milestone, Pin};
+pub use secrets::SecretStore;
+
+use crate::model::ApiError;
+
+#[derive(thiserror::Error, Debug)]
+pub enum RecordError {
+    #[error("cannot {verb} the backup {path}: {source}")]
+    File { verb: &'static str, path: String, source: std::io::Error },
+    #[error("another teardown is using the backup {0}")]
+    Locked(String),
+    #[error("the backup {location} cannot be used: {fault}")]
+    Unusable { location: String, fault: format::Fault },
+    #[error("cannot reach the record: {0}")]
+    Api(#[from] ApiError),
+}
+
+pub enum Store {
+    File(FileStore),
+    Secrets(Box<SecretStore>),
+}
+
+/// A record and where it is kept. It only ever grows, and each save is all or nothing.
+pub struct Record {
+    store: Store,
+    /// Everything but the end mark.
+    segments: Vec<u8>,
+    ledger: Option<Ledger>,
+}
+
+impl Record {
+    /// Reads what the store holds, if anything, showing `visit` each entry.
+    pub async fn open(mut store: Store, mut visit: impl FnMut(&Entry)) -> Result<Self, RecordError> {
+        let loaded = match &mut store {
+            Store::File(file) => file.load()?,
+            Store::Secrets(secrets) => secrets.load().await?,
+        };
+        let mut record = Self { store, segments: Vec::new(), ledger: None };
+        let Some(mut bytes) = loaded else { return Ok(record) };
+        let length = format::read(&bytes, |entry| {
+            visit(&entry);
+            apply(&mut record.ledger, entry);
+        });
+        bytes.truncate(length.map_err(|fault| record.unusable(fault))?);
+        record.segments = bytes;
+        match record.ledger {
+            Some(_) => Ok(record),
+            None => Err(record.unusable(format::Fault::Damaged)),
+        }
+    }
+
+    /// Absent until something has been saved.
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.ledger.as_ref()
+    }
+
+    pub fn location(&self) -> String {
+        match &self.store {
+            Store::File(file) => file.location(),
+            Store::Secrets(secrets) => secrets.location(),
+        }
+    }
+
+    pub async fn append(&mut self, entries: Vec<Entry<'_>>) -> Result<(), RecordError> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let saved = self.segments.len();
+        let result = self.save(&entries, saved).await;
+        match result {
+            Ok(()) => entries.into_iter().for_each(|entry| apply(&mut self.ledger, entry)),
+            Err(_) => self.segments.truncate(saved),
+        }
+        result
+    }
+
+    async fn save(&mut self, entries: &[Entry<'_>], saved: usize) -> Result<(), RecordError> {
+        format::append(&mut self.segments, entries).map_err(|fault| self.unusable(fault))?;
+        let end = format::end_mark(&self.segments).map_err(|fault| self.unusable(fault))?;
+        let has_succeeded = entries.iter().any(|entry| matches!(entry, Entry::Milestone(Milestone::Succeeded)));
+        match &mut self.store {
+            Store::File(file) => file.save(&self.segments, &end),
+            Store::Secrets(secrets) => secrets.save(&self.segments[saved..], &end, has_succeeded).await,
+        }
+    }
+
+    /// Nothing may be removed once its backup has been lost.
+    pub async fn verify(&self) -> Result<(), RecordError> {
+        let is_intact = match &self.store {
+            _ if self.ledger.is_none() => true,
+            Store::File(file) => file.exists(),
+            Store::Secrets(secrets) => secrets.is_intact().await?,
+        };
+        if is_intact { Ok(()) } else { Err(self.lost()) }
+    }
+
+    pub fn lost(&self) -> RecordError {
+        self.unusable(format::Fault::Lost)
+    }
+
+    /// Begins an empty record. A file's old content is kept beside it when the new one is saved.
+    pub fn start_over(&mut self) {
+        if let (Store::File(file), Some(ledger)) = (&mut self.store, self.ledger.take()) {
+            file.set_aside(ledger.header.started);
+        }
+        self.segments.clear();
+    }
+
+    fn unusable(&self, fault: format::Fault) -> RecordError {
+        RecordError::Unusable { location: self.location(), fault }
+    }
+}
+
+fn apply(ledger: &mut Option<Ledger>, entry: Entry) {
+    match (ledger.as_mut(), entry) {
+        (Some(ledger), entry) => ledger.apply(entry),
+        (None, Entry::Header(header)) => *ledger = Some(Ledger::new(*header)),
+        (None, _) => {}
+    }
+}

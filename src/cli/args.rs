@@ -1,0 +1,177 @@
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+use crate::cluster::DEFAULT_CONCURRENCY;
+
+/// Removes a Kubernetes operator in the right order, and says what is stuck and why.
+#[derive(Parser)]
+#[command(
+    name = "teardown",
+    version,
+    after_help = "\
+Examples:
+  teardown scan                        What is installed, and what is stuck?
+  teardown scan flux > request.yaml    Write a request for one of them
+  teardown run -f request.yaml         Show the plan, ask, and run it
+
+Exit codes: 0 complete, 1 error, 2 bad usage or request, 3 blocked, skipped or stuck."
+)]
+pub struct Cli {
+    #[command(flatten)]
+    pub connection: Connection,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig file [default: $KUBECONFIG, then ~/.kube/config, then the Pod's token]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context [default: the current one]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+    /// The most calls to the API server in flight at once
+    #[arg(long, global = true, value_name = "N", default_value_t = DEFAULT_CONCURRENCY, value_parser = value_parser!(u16).range(1..=1024))]
+    pub concurrency: u16,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List operators and whatever is stuck terminating, or print a request for one
+    #[command(after_help = "Examples:\n  teardown scan\n  teardown scan flux > request.yaml")]
+    Scan(Scan),
+    /// Show what a request would do; only reads
+    #[command(
+        after_help = "Examples:\n  teardown plan -f request.yaml --all\n  teardown scan flux | teardown plan -f - -o mermaid"
+    )]
+    Plan(Plan),
+    /// Show the plan, ask, and run it; run it again to resume
+    #[command(
+        after_help = "Examples:\n  teardown run -f request.yaml\n  teardown run -f request.yaml --yes --timeout 10m --backup flux.backup"
+    )]
+    Run(Run),
+    /// Show a request that is in the cluster
+    #[command(after_help = "Examples:\n  teardown status flux --watch")]
+    Status(Status),
+    /// Put back what a teardown removed, and lift what it suspended
+    #[command(after_help = "Examples:\n  teardown restore flux\n  teardown restore --backup flux.backup --yes")]
+    Restore(Restore),
+    /// Run the operator
+    #[command(after_help = "Examples:\n  teardown controller --namespace teardown-system --listen 127.0.0.1:8080")]
+    Controller(Controller),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(teardown completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Write the CRD manifests into a folder
+    #[command(hide = true)]
+    Crds { folder: PathBuf },
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq)]
+pub enum Output {
+    Text,
+    Json,
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq)]
+pub enum PlanOutput {
+    Text,
+    Json,
+    /// A graph, for a pull request
+    Mermaid,
+    /// The least ClusterRole that can run the plan
+    Rbac,
+}
+
+#[derive(Args)]
+pub struct Scan {
+    /// Print only a request for this operator, by the name that scan lists
+    pub name: Option<String>,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    /// The request, or - for standard input
+    #[arg(short, long = "filename", value_name = "FILE")]
+    pub file: PathBuf,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: PlanOutput,
+    /// List every object
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The request, or - for standard input
+    #[arg(short, long = "filename", value_name = "FILE")]
+    pub file: PathBuf,
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Give up after this long, such as 10m [default: never]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// The backup, which is also what a second run resumes from [default: under $XDG_STATE_HOME/teardown]
+    #[arg(long, value_name = "FILE")]
+    pub backup: Option<PathBuf>,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Status {
+    /// The request's name
+    pub name: String,
+    /// Follow it until it has finished
+    #[arg(short, long)]
+    pub watch: bool,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// The request whose record the operator kept
+    #[arg(required_unless_present = "backup", conflicts_with = "backup")]
+    pub name: Option<String>,
+    /// The backup that teardown run wrote
+    #[arg(long, value_name = "FILE")]
+    pub backup: Option<PathBuf>,
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Controller {
+    /// Where the Lease and the backups are kept
+    #[arg(long, value_name = "NS")]
+    pub namespace: String,
+    /// Where to serve /metrics, /healthz and /readyz, such as 0.0.0.0:8080
+    #[arg(long, value_name = "ADDR")]
+    pub listen: SocketAddr,
+    /// How long a leader that stops answering keeps the Lease
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = duration)]
+    pub lease_duration: Duration,
+    /// The format of the log, which goes to standard error
+    #[arg(long, default_value = "json")]
+    pub log_format: Output,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
+    parsed.map(Duration::from).filter(|d| !d.is_zero()).ok_or("write a duration with a unit, such as 30s, 10m or 1h")
+}

@@ -1,0 +1,50 @@
+use console::{Alignment, measure_text_width, pad_str, style};
+
+use super::{findings, paragraph};
+use crate::{
+    plan::scan::{Operator, Scan},
+    text::{inert, shell_word, some_of},
+};
+
+pub fn text(scan: &Scan, cluster: &str) -> String {
+    let mut text = format!("Cluster: {}\n\n", style(cluster).bold());
+    text += &if scan.operators.is_empty() { "No operator was found.\n".into() } else { table(&scan.operators) };
+    text += &findings("Stuck terminating", &scan.stuck, scan.stuck.len(), false);
+    for operator in &scan.operators {
+        let title = format!("What would block removing {}", inert(&operator.name));
+        text += &findings(&title, &operator.blockers, operator.blockers.len(), false);
+    }
+    if !scan.unreadable.is_empty() {
+        text += "\n";
+        text += &paragraph("! ", &format!("Not shown, since they cannot be read: {}.", some_of(&scan.unreadable)));
+    }
+    if let Some(example) = scan.operators.iter().min_by_key(|operator| operator.terminating == 0) {
+        text += &format!("\nFor a request that removes one: teardown scan {}\n", shell_word(&example.name));
+    }
+    text
+}
+
+fn table(operators: &[Operator]) -> String {
+    let row = |operator: &Operator| {
+        let Operator { name, source, namespace, crds, objects, terminating, controller, .. } = operator;
+        let namespace = namespace.as_deref().unwrap_or("-");
+        [
+            inert(name).into(),
+            source.to_string(),
+            inert(namespace).into(),
+            crds.to_string(),
+            objects.to_string(),
+            terminating.to_string(),
+            controller.to_string(),
+        ]
+    };
+    let header = ["OPERATOR", "FOUND BY", "NAMESPACE", "CRDS", "OBJECTS", "STUCK", "CONTROLLER"].map(String::from);
+    let rows: Vec<_> = std::iter::once(header).chain(operators.iter().map(row)).collect();
+    let widths: [_; 7] = std::array::from_fn(|i| rows.iter().map(|row| measure_text_width(&row[i])).max().unwrap_or(0));
+    let line = |row: &[String; 7]| {
+        let cells: Vec<_> =
+            row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None)).collect();
+        cells.join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,182 @@
+//! `plan` and `run`.
+
+use std::path::PathBuf;
+
+use super::{
+    Failure,
+    args::{self, Connection, Output, PlanOutput},
+    confirm,
+    connect::{Session, catalog},
+    interrupted,
+    live::Live,
+    note, print, print_json, render, request_file, show,
+};
+use crate::{
+    api::{self, Phase, Reason, RequestSpec, RequestStatus},
+    backup::{FileStore, Milestone, Record, Store},
+    cluster::Cluster,
+    engine::{Host, Request, Teardown},
+    model::{ApiError, Obj},
+    observe,
+    plan::Plan,
+    profiles::Catalog,
+    text::{counted, shell_word},
+};
+
+struct Terminal {
+    cluster: Cluster,
+    profiles: Vec<Obj>,
+    live: Live,
+}
+
+impl Host for Terminal {
+    fn waits_to_start(&self) -> bool {
+        false
+    }
+
+    async fn catalog(&mut self) -> Result<Catalog, ApiError> {
+        catalog(&self.cluster, &self.profiles).await
+    }
+
+    fn report(&mut self, status: &RequestStatus) {
+        self.live.show(status);
+    }
+}
+
+fn unless_blocked(plan: &Plan) -> Result<(), Failure> {
+    let is_bad_request = |reason| matches!(reason, Reason::UnknownProfile | Reason::InvalidRequest);
+    match plan.blockers.first() {
+        None => Ok(()),
+        Some(blocker) if is_bad_request(blocker.reason) => Err(Failure::Usage(blocker.to_string())),
+        Some(_) => {
+            Err(Failure::Unfinished(format!("{}, so nothing was changed", counted(plan.blockers.len(), "blocker"))))
+        }
+    }
+}
+
+fn nothing_found() -> Failure {
+    Failure::Unfinished("the target matched nothing: check it, or set allowEmpty".into())
+}
+
+pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failure> {
+    let file = request_file::read(&args.file).map_err(Failure::Usage)?;
+    let Session { cluster, title } = connection.open().await?;
+    let request =
+        Request { name: file.name.clone(), spec: file.spec.clone(), cluster_id: String::new(), own_namespace: None };
+    let mut host = Terminal { cluster: cluster.clone(), profiles: file.profiles, live: Live::new(Output::Text) };
+    let plan = Teardown::new(&cluster, request, None, RequestStatus::default())?.survey(&mut host).await?;
+    match args.output {
+        PlanOutput::Text => print(render::plan::text(&plan, &file.name, &file.spec, &title, args.all)),
+        PlanOutput::Json => print_json(&render::export::json(&plan)),
+        PlanOutput::Mermaid => print(render::export::mermaid(&plan, args.all)),
+        PlanOutput::Rbac => print(serde_saphyr::to_string(&render::export::rbac(&plan, &file.name))?),
+    }?;
+    unless_blocked(&plan)?;
+    if plan.stage().is_none() && !file.spec.allow_empty { Err(nothing_found()) } else { Ok(()) }
+}
+
+pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure> {
+    let request_file::RequestFile { name, spec, profiles } = request_file::read(&args.file).map_err(Failure::Usage)?;
+    if spec.suspend {
+        return Err(Failure::Unfinished("the request has suspend: true, so nothing was changed".into()));
+    }
+    let Session { cluster, title } = connection.open().await?;
+    let cluster_id = observe::cluster_id(&cluster).await?;
+    let path = args.backup.clone().map_or_else(|| default_backup(&cluster_id, &name, &spec), Ok)?;
+    let mut record = Record::open(Store::File(FileStore::new(path)), |_| ()).await?;
+    let had_succeeded = settle_earlier_run(&mut record, &cluster_id, &name, &spec)?;
+    let backup = record.location();
+
+    let request = Request { name: name.clone(), spec: spec.clone(), cluster_id, own_namespace: None };
+    let mut teardown = Teardown::new(&cluster, request, Some(record), RequestStatus::default())?;
+    let mut host = Terminal { cluster, profiles, live: Live::new(args.output) };
+    let mut plan = teardown.survey(&mut host).await?;
+    teardown.vet(&mut plan).await?;
+    let is_empty = plan.stage().is_none() && plan.blockers.is_empty();
+    if is_empty && had_succeeded {
+        show(args.output, format!("Already complete on {title}: nothing is left to remove.\nBackup: {backup}"))?;
+        let mut status =
+            RequestStatus { phase: Some(Phase::Succeeded), record: Some(backup), ..RequestStatus::default() };
+        status.conclude(&crate::report::Standing::Active, k8s_openapi::jiff::Timestamp::now());
+        return if args.output == Output::Json { print_json(&status) } else { Ok(()) };
+    }
+    if teardown.has_started() {
+        note(format!("Resuming from {backup}. What is left:"));
+    }
+    show(args.output, render::plan::text(&plan, &name, &spec, &title, false))?;
+    let is_stopped = (!plan.blockers.is_empty() && !teardown.has_started()) || spec.dry_run;
+    if is_stopped {
+        if args.output == Output::Json {
+            let mut status =
+                RequestStatus { phase: Some(Phase::Planned), plan: Some(plan.summary()), ..RequestStatus::default() };
+            status.conclude(&crate::report::Standing::Active, k8s_openapi::jiff::Timestamp::now());
+            print_json(&status)?;
+        }
+        return unless_blocked(&plan);
+    }
+    if args.yes || is_empty {
+        teardown.proceed_with(plan);
+    } else {
+        confirm(&format!("Remove {} from {title}?", counted(plan.remaining(), "object")))?;
+        teardown.insist_on(&plan);
+    }
+
+    let stop = interrupted()?;
+    let timeout = async {
+        match args.timeout {
+            Some(timeout) => tokio::time::sleep(timeout).await,
+            None => std::future::pending().await,
+        }
+    };
+    let ended = tokio::select! {
+        result = teardown.run(&mut host) => result.map_err(Failure::from),
+        () = timeout => Err(Failure::Unfinished("not finished at the timeout; the same command resumes".into())),
+        () = stop => Err(Failure::Unfinished("interrupted; the same command resumes".into())),
+    };
+    host.live.finish();
+    let status = teardown.status();
+    match args.output {
+        Output::Json => print_json(status)?,
+        Output::Text if status.phase.is_some() => print(render::status::ending(status))?,
+        Output::Text => {}
+    }
+    if teardown.has_started() {
+        show(args.output, format!("To undo: teardown restore --backup {}", shell_word(&backup)))?;
+    }
+    ended?;
+    match status.phase() {
+        Phase::Succeeded => Ok(()),
+        Phase::Skipped => Err(nothing_found()),
+        _ => Err(Failure::Unfinished(status.message.clone())),
+    }
+}
+
+/// Refuses a backup that is not this request's. One whose teardown is over is set aside, so the
+/// same command removes a later install. Returns whether that teardown had succeeded.
+fn settle_earlier_run(record: &mut Record, cluster_id: &str, name: &str, spec: &RequestSpec) -> Result<bool, Failure> {
+    let Some(ledger) = record.ledger() else { return Ok(false) };
+    let refuse =
+        |why: String| Err(Failure::Usage(format!("the backup {} {why}; give another --backup", record.location())));
+    if ledger.header.cluster != cluster_id {
+        return refuse("is from another cluster".into());
+    }
+    if ledger.header.name != name || ledger.header.spec.target != spec.target {
+        return refuse(format!("is from another request ({}, with its own target)", ledger.header.name));
+    }
+    let (succeeded, restored) = (ledger.reached(Milestone::Succeeded), ledger.reached(Milestone::Restored));
+    if succeeded || restored {
+        record.start_over();
+    } else {
+        api::check_change(&ledger.header.spec, spec).map_err(|refusal| Failure::Usage(refusal.to_string()))?;
+    }
+    Ok(succeeded && !restored)
+}
+
+fn default_backup(cluster_id: &str, name: &str, spec: &RequestSpec) -> Result<PathBuf, Failure> {
+    use sha2::{Digest, Sha256};
+    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    let state = state.ok_or(Failure::Usage("there is no home folder for the backup: give --backup".into()))?;
+    let hash = Sha256::digest(serde_json::json!([cluster_id, name, spec.target]).to_string());
+    Ok(state.join("teardown").join(format!("{name:.100}-{}.backup", hex::encode(&hash[..6]))))
+}

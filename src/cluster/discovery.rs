@@ -1,0 +1,69 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use k8s_openapi::jiff::{Timestamp, fmt::rfc2822};
+use kube::core::discovery::v2::APIGroupDiscoveryList;
+
+use super::{Call, Cluster};
+use crate::model::{ApiError, Kind};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+#[derive(Default)]
+pub struct Discovery {
+    pub now: Timestamp,
+    /// Each kind that can be listed and deleted, at each of its versions, the preferred first.
+    pub kinds: BTreeMap<(String, String), Vec<Arc<Kind>>>,
+    pub stale: BTreeSet<(String, String)>,
+}
+
+impl Cluster {
+    pub async fn discover(&self) -> Result<Discovery, ApiError> {
+        let [core, named] = ["/api", "/apis"].map(|path| Call::get("discovery", path.into(), AGGREGATED));
+        let (core, named) = tokio::try_join!(self.call(&core), self.call(&named))?;
+        let date = named.0.get(http::header::DATE).and_then(|date| rfc2822::parse(date.to_str().ok()?).ok());
+        let mut discovery =
+            Discovery { now: date.map_or_else(Timestamp::now, |date| date.timestamp()), ..Discovery::default() };
+        for (_, body) in [core, named] {
+            discovery.add(serde_json::from_slice(&body)?)?;
+        }
+        Ok(discovery)
+    }
+}
+
+impl Discovery {
+    fn add(&mut self, list: APIGroupDiscoveryList) -> Result<(), ApiError> {
+        // The older form of discovery parses as an empty list, and must not pass for an empty cluster.
+        if list.items.is_empty() {
+            return Err(ApiError::Malformed("no aggregated discovery; Kubernetes 1.30 or later is needed".into()));
+        }
+        for item in list.items {
+            let group = item.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+            for served in item.versions {
+                let version = served.version.unwrap_or_default();
+                if served.freshness.as_deref() == Some("Stale") {
+                    self.stale.insert((group.clone(), version));
+                    continue;
+                }
+                for resource in served.resources {
+                    let can = |verb: &str| resource.verbs.iter().any(|offered| offered == verb);
+                    let kind = resource.response_kind.as_ref().and_then(|kind| kind.kind.clone()).unwrap_or_default();
+                    let is_event = kind == "Event" && ["", "events.k8s.io"].contains(&group.as_str());
+                    if can("list") && can("delete") && !is_event {
+                        self.kinds.entry((group.clone(), kind.clone())).or_default().push(Arc::new(Kind {
+                            group: group.clone(),
+                            kind,
+                            version: version.clone(),
+                            plural: resource.resource.unwrap_or_default(),
+                            namespaced: resource.scope.as_deref() == Some("Namespaced"),
+                            categories: resource.categories,
+                        }));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! The operator can delete anything, so it acts only on what the admission policy has let in.
+
+use std::sync::LazyLock;
+
+use futures::future::try_join_all;
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{
+    api::{Finding, Reason},
+    cluster::{Cluster, Depth, Query},
+    model::{ApiError, Listing, Object, builtin},
+    plan::{Wake, kubectl},
+};
+
+/// Holds the UID of the policy's binding. Only those who may write the spec may set it.
+pub const ADMITTED: &str = "teardown.dev/admitted";
+
+static EXPECTED: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    serde_saphyr::from_multiple(include_str!("../../crds/admission-policy.yaml")).expect("every test applies this file")
+});
+
+/// The policy, in force.
+pub struct Admission {
+    since: Option<Timestamp>,
+    binding_uid: String,
+}
+
+/// Why there is none, and what to watch for it to appear.
+pub struct Unguarded {
+    pub finding: Finding,
+    pub wake: Wake,
+}
+
+pub async fn check(cluster: &Cluster) -> Result<Result<Admission, Unguarded>, ApiError> {
+    let read = EXPECTED.iter().map(|expected| async move {
+        let is_binding = expected["kind"] != "ValidatingAdmissionPolicy";
+        let kind = if is_binding { builtin::admission_bindings() } else { builtin::admission_policies() };
+        let name = expected["metadata"]["name"].as_str().unwrap_or_default();
+        let objects = cluster.list(&Query::all(&kind).named(name).at(Depth::Whole)).await?;
+        Ok::<_, ApiError>((expected, name, is_binding, Listing { kind, objects, ..Listing::default() }))
+    });
+    let mut admission = Admission { since: None, binding_uid: String::new() };
+    for (expected, name, is_binding, listing) in try_join_all(read).await? {
+        let is_as_shipped = |object: &&crate::model::Obj| {
+            is_same(&expected["spec"], &object.parse::<Value>().unwrap_or_default()["spec"])
+        };
+        let Some(object) = listing.objects.first().filter(is_as_shipped) else {
+            let fault = if listing.objects.is_empty() { "is missing" } else { "is not as this release ships it" };
+            let finding = Finding::general(
+                Reason::AdmissionPolicyMissing,
+                format!(
+                    "the {} {name} {fault}, so nothing shows that the request's author may do all that it can",
+                    listing.kind.kind
+                ),
+                "Apply this release's crds/admission-policy.yaml",
+            );
+            return Ok(Err(Unguarded { finding, wake: Wake::on(&listing, "", name) }));
+        };
+        admission.since = admission.since.max(object.created);
+        if is_binding && admission.binding_uid.is_empty() {
+            admission.binding_uid.clone_from(&object.uid);
+        }
+    }
+    Ok(Ok(admission))
+}
+
+/// Equal, but for what the API server fills in, none of which narrows a policy.
+fn is_same(expected: &Value, actual: &Value) -> bool {
+    let is_default =
+        |value: &Value| value == "Equivalent" || value == "*" || value.as_object().is_some_and(|o| o.is_empty());
+    match (expected, actual) {
+        (Value::Object(expected), Value::Object(actual)) => {
+            expected.iter().all(|(key, value)| actual.get(key).is_some_and(|actual| is_same(value, actual)))
+                && actual.iter().all(|(key, value)| expected.contains_key(key) || is_default(value))
+        }
+        (Value::Array(expected), Value::Array(actual)) => {
+            expected.len() == actual.len() && expected.iter().zip(actual).all(|(a, b)| is_same(a, b))
+        }
+        _ => expected == actual,
+    }
+}
+
+impl Admission {
+    /// What was written while there was no policy may be anyone's.
+    pub fn refusal(&self, object: &Object) -> Option<Finding> {
+        let is_admitted = object.created >= self.since || object.annotations.get(ADMITTED) == Some(&self.binding_uid);
+        (!is_admitted).then(|| {
+            let annotate = format!("{} --overwrite {ADMITTED}={}", kubectl("annotate", object), self.binding_uid);
+            let message = "it is older than the admission policy, so nobody has checked its author's rights";
+            Finding::about(object, Reason::NotAdmitted, message, format!("Review it, then vouch for it: {annotate}"))
+        })
+    }
+}

@@ -1,0 +1,196 @@
+//! Serves one generation of one request, until it is finished or the task is dropped.
+
+use std::{cell::RefCell, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::{
+    Context,
+    admission::{self, Admission},
+    publish::Publisher,
+};
+use crate::{
+    api::{Finding, Phase, Reason, RequestSpec, RequestStatus},
+    backup::{Record, RecordError, SecretStore, Store},
+    engine::{self, Host, Teardown},
+    execute::woken,
+    model::{ApiError, Obj},
+    observe,
+    plan::Plan,
+    profiles::{Catalog, ProfileError},
+    report::Standing,
+    text::shell_word,
+};
+
+pub fn status_of(request: &Obj) -> RequestStatus {
+    #[derive(Deserialize)]
+    struct Stored {
+        status: RequestStatus,
+    }
+    request.parse::<Stored>().map(|stored| stored.status).unwrap_or_default()
+}
+
+pub async fn serve(context: &Context, request: &Obj) {
+    let publisher = Publisher::new(&context.cluster, &context.recorder, request, &status_of(request));
+    let work = async {
+        let mut delay = Duration::from_millis(500);
+        while let Err(error) = attempt(context, request, &publisher).await {
+            tracing::warn!(%error, "cannot go on");
+            if let engine::Error::Record(error @ RecordError::Unusable { .. }) = &error {
+                let remedy = format!(
+                    "Put its Secrets back, or delete this request and apply it again: kubectl delete tdr {}",
+                    shell_word(&request.name)
+                );
+                context.claims.extend(request, std::iter::empty());
+                refuse(request, &publisher, Finding::general(Reason::RecordUnusable, error.to_string(), remedy));
+            } else {
+                update(request, &publisher, Standing::Retrying(error.to_string()), |_| ());
+            }
+            tokio::time::sleep(delay).await;
+            delay = (delay * 2).min(Duration::from_secs(30));
+        }
+        publisher.flush_until_done().await;
+    };
+    tokio::select! {
+        biased;
+        () = publisher.keep_writing() => {}
+        () = work => {}
+    }
+}
+
+fn update(request: &Obj, publisher: &Publisher, standing: Standing, change: impl FnOnce(&mut RequestStatus)) {
+    let mut status = RequestStatus { observed_generation: request.generation, ..publisher.latest() };
+    change(&mut status);
+    status.conclude(&standing, Timestamp::now());
+    publisher.report(&status);
+}
+
+fn refuse(request: &Obj, publisher: &Publisher, blocker: Finding) {
+    update(request, publisher, Standing::Active, |status| status.refuse(blocker));
+}
+
+async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Result<(), engine::Error> {
+    let mut status = RequestStatus { observed_generation: request.generation, ..publisher.latest() };
+    if status.phase().is_final() {
+        status.conditions.iter_mut().for_each(|condition| condition.observed_generation = Some(request.generation));
+        publisher.report(&status);
+        return Ok(());
+    }
+    let spec: RequestSpec =
+        match serde_path_to_error::deserialize(&request.parse::<Value>().unwrap_or_default()["spec"]) {
+            Ok(spec) => spec,
+            Err(error) => {
+                context.claims.release(&request.uid);
+                let remedy = "Correct it, and check that the CRDs are those of this release";
+                refuse(
+                    request,
+                    publisher,
+                    Finding::general(Reason::InvalidRequest, format!("its spec cannot be read: {error}"), remedy),
+                );
+                return Ok(());
+            }
+        };
+
+    let store = || SecretStore::new(&context.cluster, &context.namespace, &request.name, &request.uid, &spec.target);
+    let record = Record::open(Store::Secrets(Box::new(store())), |_| ());
+    let (record, guard, cluster_id) =
+        tokio::join!(record, admission::check(&context.cluster), observe::cluster_id(&context.cluster));
+    let (record, mut guard, cluster_id) = (record?, guard?, cluster_id?);
+    match record.ledger() {
+        Some(ledger) => context.claims.extend(request, ledger.pins.keys().cloned()),
+        None if status.record.is_some() => return Err(record.lost().into()),
+        None => context.claims.release(&request.uid),
+    }
+    let has_started = record.ledger().is_some();
+    if spec.suspend || (spec.dry_run && has_started) {
+        update(request, publisher, Standing::Paused, |_| ());
+        return Ok(());
+    }
+
+    let admission = loop {
+        match guard {
+            Ok(admission) => break admission,
+            Err(unguarded) => {
+                refuse(request, publisher, unguarded.finding);
+                woken(&context.cluster, &[unguarded.wake]).await;
+                guard = admission::check(&context.cluster).await?;
+            }
+        }
+    };
+    if let Some(refusal) = admission.refusal(request) {
+        refuse(request, publisher, refusal);
+        return Ok(());
+    }
+    let mut host =
+        Operator { context, request, publisher, admission, claims: RefCell::new(context.claims.subscribe()) };
+    if !has_started && !spec.dry_run && store().has_run_before().await? && host.catalog().await?.is_managed(request) {
+        update(request, publisher, Standing::AlreadyRan, |status| {
+            (status.phase, status.plan) = (Some(Phase::Skipped), None)
+        });
+        return Ok(());
+    }
+
+    if !has_started {
+        let unplanned = |status: &mut RequestStatus| {
+            status.phase = Some(Phase::Planning);
+            status.plan.iter_mut().for_each(|plan| plan.blockers.clear());
+        };
+        update(request, publisher, Standing::Active, unplanned);
+    }
+    let status = RequestStatus { observed_generation: request.generation, ..publisher.latest() };
+    let own_namespace = Some(context.namespace.clone());
+    let named = engine::Request { name: request.name.clone(), spec, cluster_id, own_namespace };
+    Teardown::new(&context.cluster, named, Some(record), status)?.run(&mut host).await
+}
+
+struct Operator<'a> {
+    context: &'a Context,
+    request: &'a Obj,
+    publisher: &'a Publisher,
+    admission: Admission,
+    claims: RefCell<watch::Receiver<()>>,
+}
+
+impl Host for Operator<'_> {
+    fn waits_to_start(&self) -> bool {
+        true
+    }
+
+    async fn catalog(&mut self) -> Result<Catalog, ApiError> {
+        let profiles = observe::profiles(&self.context.cluster).await?;
+        let (admitted, unadmitted): (Vec<_>, Vec<_>) =
+            profiles.into_iter().partition(|p| self.admission.refusal(p).is_none());
+        let mut catalog = Catalog::with(&admitted);
+        for (refusal, profile) in unadmitted.into_iter().filter_map(|p| Some((self.admission.refusal(&p)?, p))) {
+            let problem = format!("{}. {}", refusal.message, refusal.remedy);
+            catalog.faulty.push((profile, ProfileError { field: "metadata".into(), problem }));
+        }
+        Ok(catalog)
+    }
+
+    async fn admit(&mut self, plan: &Plan, has_started: bool) -> Option<Finding> {
+        self.claims.get_mut().mark_unchanged();
+        self.context.claims.take(self.request, plan, has_started)
+    }
+
+    async fn changed(&self) {
+        let mut claims = self.claims.borrow().clone();
+        claims.changed().await.ok();
+        self.claims.replace(claims);
+    }
+
+    fn report(&mut self, status: &RequestStatus) {
+        self.publisher.report(status);
+    }
+
+    async fn commit(&mut self) -> Result<(), ApiError> {
+        self.publisher.flush().await
+    }
+
+    fn cleanup_skipped(&mut self, finding: &Finding) {
+        self.publisher.cleanup_skipped(finding);
+    }
+}

@@ -1,0 +1,68 @@
+//! What must be in the record before a stage may write.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use crate::{
+    api::{Finding, Reason, RequestSpec},
+    backup::{Change, Entry, Ledger, Milestone},
+    plan::{Action, Plan, Role, Stage, Step, Work},
+};
+
+pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Option<&Ledger>) -> Vec<Entry<'p>> {
+    let mut entries: Vec<_> = (plan.unrecorded.iter())
+        .map(|member| Entry::Object {
+            id: member.object.identity(),
+            role: member.role,
+            generation: member.object.generation,
+            own: member.has_own_finalizer,
+            body: member.object.body.as_deref().filter(|_| member.back_up).and_then(|b| serde_json::from_str(b).ok()),
+        })
+        .collect();
+
+    let is_recorded = |change: &Change| {
+        let mut earlier = ledger.and_then(|ledger| ledger.changes.get(&change.id.uid)).into_iter().flatten();
+        // Of a suspension or a stop, the state before the first is the one to go back to.
+        let repeats = matches!(change.action, Action::Detach | Action::Repair);
+        earlier.any(|earlier| earlier.action == change.action && (!repeats || earlier.undo == change.undo))
+    };
+    entries.extend(plan.steps.iter().filter_map(change).filter(|change| !is_recorded(change)).map(Entry::Change));
+
+    fn key(finding: &Finding) -> (&str, &str, &str, Reason) {
+        (&finding.kind, &finding.namespace, &finding.name, finding.reason)
+    }
+    let mut known: HashSet<_> = ledger.iter().flat_map(|ledger| &ledger.skipped).map(key).collect();
+    // Under Delete, a later stage's cleanup may yet run.
+    let certain = plan.steps.iter().filter(|step| step.stage == stage || !spec.cleans_up());
+    let hooks = plan.skipped.iter().filter(|finding| finding.reason == Reason::DeleteHook);
+    let skipped = certain.filter_map(|step| step.skips.as_deref()).chain(hooks);
+    entries.extend(skipped.filter(|finding| known.insert(key(finding))).cloned().map(Entry::Skipped));
+
+    let joins = |ledger: &Ledger| {
+        plan.unrecorded
+            .iter()
+            .any(|member| member.role == Role::Resource && !ledger.pins.contains_key(&member.object.uid))
+    };
+    if ledger.is_some_and(joins) {
+        entries.push(Entry::Milestone(Milestone::Joined));
+    }
+    if spec.cleans_up() && stage > Stage::Finalize && !ledger.is_some_and(|ledger| ledger.reached(Milestone::CleanedUp))
+    {
+        entries.push(Entry::Milestone(Milestone::CleanedUp));
+    }
+    entries
+}
+
+fn change(step: &Step) -> Option<Change> {
+    let (action, object) = step.action.zip(step.object.as_ref())?;
+    let (patch, undo) = match &step.work {
+        Work::Patch { patch, undo, .. } if !undo.is_null() => (patch.clone(), undo.clone()),
+        Work::Detach(owners) => {
+            (Value::Null, json!(object.owners.iter().filter(|owner| owners.contains(&owner.uid)).collect::<Vec<_>>()))
+        }
+        Work::CreateNamespace(..) => (Value::Null, Value::Null),
+        _ => return None,
+    };
+    Some(Change { id: object.identity(), action, patch, undo })
+}

@@ -1,0 +1,222 @@
+//! The loop around observe, plan, execute and report. It knows neither the operator nor the terminal.
+
+mod approval;
+mod entries;
+mod pass;
+mod resistance;
+
+use std::{collections::BTreeSet, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+use tokio::time::Instant;
+
+use self::resistance::Resistance;
+use crate::{
+    api::{self, Finding, PlanSummary, Reason, RequestSpec, RequestStatus},
+    backup::{Milestone, Record, RecordError},
+    cluster::Cluster,
+    metrics::METRICS,
+    model::{ApiError, Snapshot, builtin},
+    observe::Observer,
+    plan::{self, History, Input, Plan, Wake},
+    profiles::Catalog,
+    report::Standing,
+};
+
+#[derive(thiserror::Error, Debug)]
+pub enum Error {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(transparent)]
+    Record(#[from] RecordError),
+}
+
+/// The shell that a teardown runs in.
+pub trait Host {
+    /// Whether a blocked plan is waited on, or is the end.
+    fn waits_to_start(&self) -> bool;
+    /// The profiles in force. Asked again after every wait.
+    async fn catalog(&mut self) -> Result<Catalog, ApiError>;
+    /// A reason of the shell's own not to run this plan yet.
+    async fn admit(&mut self, _plan: &Plan, _has_started: bool) -> Option<Finding> {
+        None
+    }
+    /// Returns when `admit` might answer differently.
+    async fn changed(&self) {
+        std::future::pending().await
+    }
+    fn report(&mut self, status: &RequestStatus);
+    /// The last report names the record, and must be safe before anything is written.
+    async fn commit(&mut self) -> Result<(), ApiError> {
+        Ok(())
+    }
+    fn cleanup_skipped(&mut self, _finding: &Finding) {}
+}
+
+pub struct Request {
+    pub name: String,
+    pub spec: RequestSpec,
+    /// Identifies the cluster in a new record.
+    pub cluster_id: String,
+    /// Where the operator keeps its records, when it is the operator that runs this.
+    pub own_namespace: Option<String>,
+}
+
+pub struct Teardown {
+    /// Acts as the request's service account, if it has one.
+    cluster: Cluster,
+    request: Request,
+    /// Absent for a preview.
+    record: Option<Record>,
+    status: RequestStatus,
+    approved_summary: Option<PlanSummary>,
+    catalog: Option<Catalog>,
+    snapshot: Option<Snapshot>,
+    /// A plan that was just made and vetted, and need not be made again.
+    fresh_plan: Option<Plan>,
+    has_committed: bool,
+    history: History,
+    resistance: Resistance,
+    /// Objects whose failed writes wait for `retry_at`.
+    held: BTreeSet<String>,
+    retry_at: Instant,
+    backoff: Duration,
+    last_progress: Instant,
+    last_survey: Duration,
+}
+
+impl Teardown {
+    /// `status` is the request's last status, so that transition times carry over.
+    pub fn new(
+        cluster: &Cluster,
+        request: Request,
+        record: Option<Record>,
+        status: RequestStatus,
+    ) -> Result<Self, ApiError> {
+        let cluster = match &request.spec.service_account {
+            Some(account) => cluster.impersonating(account.username())?,
+            None => cluster.clone(),
+        };
+        Ok(Self {
+            approved_summary: status
+                .plan
+                .clone()
+                .filter(|plan| Some(&plan.digest) == request.spec.approved_plan.as_ref()),
+            cluster,
+            request,
+            record,
+            status,
+            catalog: None,
+            snapshot: None,
+            fresh_plan: None,
+            has_committed: false,
+            history: History::default(),
+            resistance: Resistance::default(),
+            held: BTreeSet::new(),
+            retry_at: Instant::now(),
+            backoff: Duration::ZERO,
+            last_progress: Instant::now(),
+            last_survey: Duration::ZERO,
+        })
+    }
+
+    pub fn status(&self) -> &RequestStatus {
+        &self.status
+    }
+
+    fn ledger(&self) -> Option<&crate::backup::Ledger> {
+        self.record.as_ref()?.ledger()
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.ledger().is_some()
+    }
+
+    /// Observes and plans. Only reads.
+    pub async fn survey(&mut self, host: &mut impl Host) -> Result<Plan, Error> {
+        let began = Instant::now();
+        let catalog = match self.catalog.take() {
+            Some(catalog) => catalog,
+            None => host.catalog().await?,
+        };
+        let Request { name, spec, own_namespace, .. } = &self.request;
+        self.history.idle = self.last_progress.elapsed();
+        let previous = self.snapshot.take();
+        let (ledger, own_namespace) = (self.ledger(), own_namespace.as_deref());
+        let input = Input { name, spec, catalog: &catalog, ledger, own_namespace, history: &self.history };
+
+        let named = spec.target.resources.iter().map(|filter| &filter.namespace).filter(|namespace| *namespace != "*");
+        let fallback_namespaces = named.cloned().collect::<BTreeSet<_>>().into_iter().collect();
+        let observer = Observer { cluster: &self.cluster, fallback_namespaces };
+        let snapshot = observer.observe(previous, |crds| plan::foresee(crds, &input)).await?;
+        let observed = began.elapsed();
+        let (snapshot, mut plan) = observer.satisfy(snapshot, |snapshot| plan::plan(snapshot, &input)).await?;
+
+        plan.blockers.extend(match (ledger, &spec.approved_plan) {
+            (Some(ledger), _) if ledger.reached(Milestone::Restored) => Some(Finding::general(
+                Reason::RecordUnusable,
+                "this teardown has been restored, so its record no longer describes the cluster",
+                "Delete this request and make a new one",
+            )),
+            (Some(ledger), _) => api::check_change(&ledger.header.spec, spec)
+                .err()
+                .map(|refusal| Finding::general(Reason::InvalidRequest, refusal.to_string(), "Undo that change")),
+            (None, Some(approved)) => approval::check_digest(&plan, approved, self.approved_summary.as_ref()),
+            (None, None) => None,
+        });
+        (self.catalog, self.snapshot, self.last_survey) = (Some(catalog), Some(snapshot), began.elapsed());
+        METRICS.reconcile_duration.observe(self.last_survey.as_secs_f64());
+        tracing::debug!(?observed, total = ?self.last_survey, stage = ?plan.stage(), steps = plan.steps.len(), "planned");
+        Ok(plan)
+    }
+
+    /// Before the first write, blocks the plan on each right that is lacking.
+    pub async fn vet(&self, plan: &mut Plan) -> Result<(), Error> {
+        if self.has_started() {
+            return Ok(());
+        }
+        let lacking = self.cluster.lacking(&plan.rights()).await?;
+        plan.blockers.extend(lacking.iter().map(approval::lacking_right));
+        let rights = builtin::RIGHTS.into_iter().filter_map(|kind| self.snapshot.as_ref()?.listing(kind));
+        let rights = rights.filter(|listing| !lacking.is_empty() && listing.covers(""));
+        plan.wakes.extend(rights.map(|listing| Wake::on(listing, "", "")));
+        Ok(())
+    }
+
+    /// Runs this plan, which `survey` has only just made and `vet` has passed.
+    pub fn proceed_with(&mut self, plan: Plan) {
+        self.fresh_plan = Some(plan);
+    }
+
+    /// Runs only if a new plan is the same as this one.
+    pub fn insist_on(&mut self, plan: &Plan) {
+        let summary = plan.summary();
+        (self.request.spec.approved_plan, self.approved_summary) = (Some(summary.digest.clone()), Some(summary));
+    }
+
+    /// Runs to the end. It can be dropped at any moment, and a new one resumes from the record.
+    pub async fn run(&mut self, host: &mut impl Host) -> Result<(), Error> {
+        loop {
+            match self.pass(host).await {
+                Ok(pass::Flow::Finished) => return Ok(()),
+                Ok(pass::Flow::Again) => {}
+                Err(Error::Api(error)) if error.is_passing() || error == ApiError::NotLeader => {
+                    tracing::warn!(%error, "retrying");
+                    self.report(host, Standing::Retrying(error.to_string()));
+                    tokio::time::sleep(self.back_off().min(Duration::from_secs(5))).await;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn report(&mut self, host: &mut impl Host, standing: Standing) {
+        self.status.conclude(&standing, Timestamp::now());
+        host.report(&self.status);
+    }
+
+    fn back_off(&mut self) -> Duration {
+        self.backoff = (self.backoff * 2).clamp(Duration::from_millis(500), Duration::from_secs(30));
+        self.backoff
+    }
+}

@@ -1,0 +1,282 @@
+//! One turn of the loop: plan, then either wait, or record and run one stage.
+
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{Error, Host, Teardown, entries::entries};
+use crate::{
+    api::{Finding, LIST_CAP, Phase, Reason},
+    backup::{Entry, Header, Milestone},
+    execute::{Execution, Outcome, woken},
+    metrics::METRICS,
+    plan::{Action, GRACE, Plan, Stage, Work},
+    report::Standing,
+};
+
+/// With every cause under watch, a stalled request still looks around this often.
+const SAFETY_NET: Duration = Duration::from_secs(300);
+/// The API server takes a moment to act on a repair, and that is no reason to stall.
+const REPAIR_LAG: Duration = Duration::from_secs(5);
+const MIN_INTERVAL: Duration = Duration::from_millis(750);
+
+pub enum Flow {
+    Again,
+    Finished,
+}
+
+impl Teardown {
+    pub(super) async fn pass(&mut self, host: &mut impl Host) -> Result<Flow, Error> {
+        if self.ledger().is_some_and(|ledger| ledger.reached(Milestone::Succeeded)) {
+            return self.succeed(host, None).await;
+        }
+        let began = Instant::now();
+        let mut plan = match self.fresh_plan.take() {
+            Some(plan) => plan,
+            None => {
+                let mut plan = self.survey(host).await?;
+                self.vet(&mut plan).await?;
+                plan
+            }
+        };
+        let is_dry = self.request.spec.dry_run;
+        if plan.blockers.is_empty() && !is_dry {
+            let refusal = host.admit(&plan, self.has_started()).await;
+            plan.blockers.extend(refusal);
+        }
+        if !plan.blockers.is_empty() {
+            return Ok(self.stay_blocked(host, &plan, began).await);
+        }
+        self.describe(&plan);
+        match plan.stage() {
+            _ if is_dry => self.report(host, Standing::Active),
+            Some(stage) => return self.advance(host, &plan, stage, began).await,
+            None if self.has_started() || self.request.spec.allow_empty => {
+                return self.succeed(host, Some(&plan)).await;
+            }
+            None => {
+                self.status.phase = Some(Phase::Skipped);
+                self.report(host, Standing::NothingFound);
+            }
+        }
+        Ok(Flow::Finished)
+    }
+
+    /// Puts a plan in the status. Once the teardown has begun, the first plan is the one shown.
+    fn describe(&mut self, plan: &Plan) {
+        let ledger = self.record.as_ref().and_then(|record| record.ledger());
+        let mut summary = ledger.map_or_else(|| plan.summary(), |ledger| ledger.header.plan.clone());
+        summary.blockers = plan.blockers.iter().take(LIST_CAP).cloned().collect();
+        for kept in plan.kept.iter().take(LIST_CAP) {
+            match summary.kept.iter_mut().find(|earlier| earlier.subject() == kept.subject()) {
+                Some(earlier) => earlier.clone_from(kept),
+                None => summary.kept.push(kept.clone()),
+            }
+        }
+        summary.kept.sort_by_key(|kept| kept.kind != "Namespace");
+        summary.kept.truncate(LIST_CAP);
+
+        let status = &mut self.status;
+        let working = plan.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.phase).min();
+        status.phase = Some(match ledger {
+            Some(_) => working.unwrap_or(Phase::ReleasingNamespace),
+            None if self.request.spec.dry_run => Phase::Planned,
+            None => Phase::Planning,
+        });
+        status.plan = Some(summary);
+        status.set_progress(plan.removed, plan.removed + plan.remaining());
+        let stuck = self.resistance.hidden_controller.iter().chain(plan.stuck.iter().filter(|_| ledger.is_some()));
+        status.set_stuck(&stuck.cloned().collect::<Vec<_>>());
+        status.set_suspended(&plan.suspended);
+        let unrecorded = plan.skipped.iter().filter(|finding| finding.reason != Reason::DeleteHook && ledger.is_some());
+        status.set_skipped(ledger.iter().flat_map(|ledger| &ledger.skipped).chain(unrecorded));
+    }
+
+    async fn stay_blocked(&mut self, host: &mut impl Host, plan: &Plan, began: Instant) -> Flow {
+        let is_lag = |blocker: &Finding| matches!(blocker.reason, Reason::Unreadable | Reason::StaleDiscovery);
+        if self.has_started() && plan.blockers.iter().all(is_lag) && self.last_progress.elapsed() < REPAIR_LAG {
+            sleep(Duration::from_millis(200)).await;
+            return Flow::Again;
+        }
+        self.describe(plan);
+        self.report(host, Standing::Active);
+        if !self.has_started() && !host.waits_to_start() {
+            return Flow::Finished;
+        }
+        // Authorizers, discovery and backends can recover without any object changing.
+        let is_unwatchable = |b: &Finding| is_lag(b) || matches!(b.reason, Reason::Forbidden | Reason::PlanChanged);
+        let limit = if plan.blockers.iter().any(is_unwatchable) { self.back_off() } else { SAFETY_NET };
+        self.pause(host, plan, limit).await;
+        sleep_until(began + MIN_INTERVAL).await;
+        Flow::Again
+    }
+
+    async fn pause(&mut self, host: &impl Host, plan: &Plan, limit: Duration) {
+        tokio::select! {
+            () = woken(&self.cluster, &plan.wakes) => self.backoff = Duration::ZERO,
+            () = host.changed() => {}
+            () = sleep(limit) => {}
+        }
+        self.catalog = None;
+    }
+
+    async fn advance(
+        &mut self,
+        host: &mut impl Host,
+        plan: &Plan,
+        stage: Stage,
+        began: Instant,
+    ) -> Result<Flow, Error> {
+        self.save(host, plan, stage).await?;
+        self.describe(plan);
+        if !self.has_committed {
+            self.report(host, Standing::Active);
+            host.commit().await?;
+            self.has_committed = true;
+        }
+        if let Some(findings) = self.resisted(plan, stage).await? {
+            self.status.set_stuck(&findings);
+            self.report(host, Standing::Active);
+            let limit = self.back_off().clamp(GRACE, Duration::from_secs(15));
+            self.pause(host, plan, limit).await;
+            return Ok(Flow::Again);
+        }
+        self.describe(plan);
+        self.report(host, Standing::Active);
+        let outcome = self.execute(host, plan, stage).await;
+        if outcome.woken && outcome.done.is_empty() {
+            sleep_until(began + MIN_INTERVAL).await;
+        }
+        self.absorb(plan, outcome);
+        Ok(Flow::Again)
+    }
+
+    /// Nothing is written to a target before the record holds it.
+    async fn save(&mut self, host: &mut impl Host, plan: &Plan, stage: Stage) -> Result<(), Error> {
+        let request = &self.request;
+        let Some(record) = &mut self.record else { return Ok(()) };
+        record.verify().await?;
+        let header = record.ledger().is_none().then(|| {
+            let (cluster, name, spec) = (request.cluster_id.clone(), request.name.clone(), request.spec.clone());
+            Entry::Header(Box::new(Header { cluster, name, started: Timestamp::now(), spec, plan: plan.summary() }))
+        });
+        let skipped_before = record.ledger().map_or(0, |ledger| ledger.skipped.len());
+        record.append(header.into_iter().chain(entries(plan, stage, &request.spec, record.ledger())).collect()).await?;
+        for finding in record.ledger().iter().flat_map(|ledger| &ledger.skipped).skip(skipped_before) {
+            host.cleanup_skipped(finding);
+        }
+        self.status.record = Some(record.location());
+        Ok(())
+    }
+
+    /// What shows that running this stage now would be unsafe or in vain.
+    async fn resisted(&mut self, plan: &Plan, stage: Stage) -> Result<Option<Vec<Finding>>, Error> {
+        let undone = self.resistance.undone(plan, stage);
+        if !undone.is_empty() {
+            return Ok(Some(undone));
+        }
+        if stage == Stage::Stop && self.history.probed {
+            self.history.probed = false;
+            self.resistance.forget_probes();
+        } else if stage > Stage::Stop && !self.resistance.probes_held(&self.cluster).await? {
+            self.history.probed = false;
+            return Ok(Some(self.resistance.hidden_controller.iter().cloned().collect()));
+        }
+        Ok(None)
+    }
+
+    async fn execute(&mut self, host: &mut impl Host, plan: &Plan, stage: Stage) -> Outcome {
+        let Some(snapshot) = &self.snapshot else { return Outcome::default() };
+        // Timestamps are in whole seconds, so a recheck waits a little longer than it is told.
+        let recheck = plan.recheck.map_or(SAFETY_NET, |left| left.min(SAFETY_NET) + Duration::from_millis(200));
+        let deadline = Instant::now() + recheck;
+        let execution = Execution {
+            cluster: &self.cluster,
+            snapshot,
+            plan,
+            stage,
+            held: &self.held,
+            // Looking again is costly on a large cluster, so there it is done less eagerly.
+            settle: if plan.stuck.is_empty() { GRACE.max(self.last_survey * 4) } else { MIN_INTERVAL },
+            deadline: if self.held.is_empty() { deadline } else { deadline.min(self.retry_at) },
+        };
+        let (status, total) = (&mut self.status, plan.removed + plan.remaining());
+        let (mut reported_at, mut counted) = (Instant::now(), 0);
+        let report_progress = |phase, removed: usize| {
+            METRICS.objects_removed.inc_by((removed - std::mem::replace(&mut counted, removed)) as u64);
+            if status.phase != Some(phase) || (removed > 0 && reported_at.elapsed() > Duration::from_millis(100)) {
+                (status.phase, reported_at) = (Some(phase), Instant::now());
+                status.set_progress(plan.removed + removed, total);
+                status.conclude(&Standing::Active, Timestamp::now());
+                host.report(status);
+            }
+        };
+        execution.run(report_progress).await
+    }
+
+    fn absorb(&mut self, plan: &Plan, outcome: Outcome) {
+        let Outcome { done, written, failed, came_back, woken } = outcome;
+        let object = |index: usize| plan.steps[index].object.as_ref();
+        tracing::debug!(done = done.len(), written = written.len(), failed = failed.len(), woken, "stage ended");
+        let has_moved =
+            !written.is_empty() || done.iter().any(|&step| !matches!(plan.steps[step].work, Work::ConfirmEmpty(_)));
+        if has_moved {
+            self.last_progress = Instant::now();
+        }
+        if written.iter().any(|&step| plan.steps[step].action.is_some_and(Action::removes)) {
+            self.backoff = Duration::ZERO;
+        }
+        for &index in &written {
+            let step = &plan.steps[index];
+            self.resistance.note(step);
+            self.history.repaired.extend(object(index).filter(|_| step.stage == Stage::Repair).map(|o| o.name.clone()));
+        }
+        for object in written.iter().chain(&done).filter_map(|&index| object(index)) {
+            self.history.failures.remove(&object.uid);
+        }
+        let probes = plan.steps.iter().filter(|step| step.is_probe).count();
+        self.history.probed |= probes > 0 && done.iter().filter(|&&step| plan.steps[step].is_probe).count() == probes;
+        if let Some(object) = came_back.and_then(object) {
+            self.resistance.halt(object, "finalizer");
+            self.history.probed = false;
+        }
+
+        // Whatever moved may be what a failed write was waiting for.
+        if has_moved || woken {
+            self.held.clear();
+        }
+        if !failed.is_empty() {
+            self.retry_at = Instant::now() + self.back_off();
+        }
+        for (object, error) in failed.into_iter().filter_map(|(index, error)| Some((object(index)?, error))) {
+            tracing::debug!(object = ?object.to_string(), code = error.code(), "a write failed");
+            self.history.dead_webhooks.extend(error.webhook().filter(|_| error.is_dead_webhook()).map(String::from));
+            // A first failure is tried again at once, since the next plan may repair its cause.
+            if self.history.failures.insert(object.uid.clone(), error).is_some() {
+                self.held.insert(object.uid.clone());
+            }
+        }
+    }
+
+    /// Called when a fresh observation has left nothing to do.
+    async fn succeed(&mut self, host: &mut impl Host, plan: Option<&Plan>) -> Result<Flow, Error> {
+        if let Some(plan) = plan {
+            if !self.has_started() {
+                self.save(host, plan, Stage::Repair).await?;
+            }
+            if let Some(record) = &mut self.record {
+                record.append(vec![Entry::Milestone(Milestone::Succeeded)]).await?;
+            }
+        }
+        let removed = self
+            .ledger()
+            .map_or(0, |ledger| ledger.pins.values().filter(|pin| pin.role != crate::plan::Role::Made).count());
+        let suspended = self.status.suspended.clone();
+        self.describe(plan.unwrap_or(&Plan { removed, suspended, ..Plan::default() }));
+        self.status.set_stuck(&[]);
+        self.status.phase = Some(Phase::Succeeded);
+        self.report(host, Standing::Active);
+        Ok(Flow::Finished)
+    }
+}

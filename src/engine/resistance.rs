@@ -1,0 +1,110 @@
+//! Notices when something in the cluster undoes our writes.
+
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    time::Duration,
+};
+
+use futures::future::try_join_all;
+use tokio::time::Instant;
+
+use crate::{
+    api::{Finding, Reason},
+    cluster::{Cluster, Query},
+    model::{ApiError, Obj, Object},
+    plan::{Action, Plan, Stage, Step, Work, kubectl},
+};
+
+/// How long a controller gets to undo a probe. Once one has, the next probes wait longer.
+const FIRST_WINDOW: Duration = Duration::from_millis(250);
+const WARY_WINDOW: Duration = Duration::from_secs(3);
+const MAX_REPEATS: u8 = 2;
+
+#[derive(Default)]
+pub struct Resistance {
+    /// How often each write has been made, by name, since what is put back has a new UID.
+    writes: HashMap<u64, u8>,
+    probes: Vec<(Obj, Work)>,
+    probed_at: Option<Instant>,
+    /// Set while deletion is halted by a controller that we failed to stop.
+    pub hidden_controller: Option<Finding>,
+}
+
+fn key(step: &Step) -> Option<u64> {
+    let object = step.object.as_ref().filter(|_| step.writes() && !step.is_probe)?;
+    let mut hasher = DefaultHasher::new();
+    (object.kind.name(), &object.namespace, &object.name, step.action, step.stage as u8).hash(&mut hasher);
+    Some(hasher.finish())
+}
+
+impl Resistance {
+    pub fn note(&mut self, step: &Step) {
+        if let Some(key) = key(step) {
+            self.writes.entry(key).and_modify(|times| *times = times.saturating_add(1)).or_insert(1);
+        }
+        if let Some(object) = step.object.clone().filter(|_| step.is_probe) {
+            self.probes.push((object, step.work.clone()));
+            self.probed_at = Some(Instant::now());
+        }
+    }
+
+    /// The writes of this stage that keep being undone. Each may then be tried once more.
+    pub fn undone(&mut self, plan: &Plan, stage: Stage) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (step, action, object) in plan.shown().filter(|(step, ..)| step.stage == stage) {
+            let Some(times) = key(step).and_then(|key| self.writes.get_mut(&key)).filter(|t| **t >= MAX_REPEATS) else {
+                continue;
+            };
+            *times = MAX_REPEATS - 1;
+            let (reason, message) = match action {
+                Action::Stop => (Reason::ControllerRestarted, "something keeps starting it again"),
+                _ if action.removes() => (Reason::PutBack, "something keeps making it again"),
+                _ => (Reason::PutBack, "something keeps undoing our change to it"),
+            };
+            let remedy = format!("Stop whoever writes it: {} -o yaml --show-managed-fields", kubectl("get", object));
+            findings.push(Finding::about(object, reason, message, remedy));
+        }
+        findings
+    }
+
+    /// Whether every probe has held. Waits out what is left of their window.
+    pub async fn probes_held(&mut self, cluster: &Cluster) -> Result<bool, ApiError> {
+        let window = if self.hidden_controller.is_some() { WARY_WINDOW } else { FIRST_WINDOW };
+        if let Some(probed_at) = self.probed_at {
+            tokio::time::sleep_until(probed_at + window).await;
+        }
+        let reads = self.probes.iter().map(|(object, _)| async { cluster.read(&Query::of(object)).await });
+        let now = try_join_all(reads).await?;
+        self.hidden_controller = None;
+        for (now, (_, work)) in now.into_iter().zip(std::mem::take(&mut self.probes)) {
+            match (now, work) {
+                (Some(now), Work::Strip(removed)) if now.finalizers.iter().any(|f| removed.contains(f)) => {
+                    self.halt(&now, "finalizer");
+                }
+                (Some(now), Work::Detach(removed)) if now.owners.iter().any(|owner| removed.contains(&owner.uid)) => {
+                    self.halt(&now, "owner reference");
+                }
+                _ => {}
+            }
+        }
+        self.probed_at = None;
+        Ok(self.hidden_controller.is_none())
+    }
+
+    /// Probes made before a controller was stopped again prove nothing.
+    pub fn forget_probes(&mut self) {
+        (self.probes, self.probed_at) = (Vec::new(), None);
+    }
+
+    pub fn halt(&mut self, object: &Object, what: &str) {
+        self.hidden_controller = Some(Finding::about(
+            object,
+            Reason::ControllerStillRunning,
+            format!(
+                "its {what} came back, so the controller still runs somewhere that we cannot see; deletion is halted"
+            ),
+            format!("Stop that controller. Its name is in: {} -o yaml --show-managed-fields", kubectl("get", object)),
+        ));
+    }
+}

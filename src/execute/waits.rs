@@ -1,0 +1,125 @@
+//! Waiting, by watches: for objects to go, and for reasons to plan again.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    future::pending,
+};
+
+use futures::{
+    StreamExt,
+    stream::{BoxStream, SelectAll, select_all},
+};
+
+use crate::{
+    cluster::{Change, Cluster, Query},
+    model::{Obj, Object},
+    plan::Wake,
+};
+
+/// Returns once any of these differs from what the plan saw.
+pub async fn woken(cluster: &Cluster, wakes: &[Wake]) {
+    let watches = wakes.iter().map(|wake| {
+        let query = Query::all(&wake.kind).within(&wake.namespace).named(&wake.name);
+        cluster.watch(query).map(|change| match change {
+            Change::Listed(objects) => Wake::state(&objects) != wake.seen,
+            Change::Applied(_) | Change::Deleted(_) => true,
+            Change::Interrupted(_) => false,
+        })
+    });
+    first_true(watches).await;
+}
+
+/// Returns once any of these workloads has had its spec changed, as by being scaled up.
+pub async fn restarted(cluster: &Cluster, stopped: &[Obj]) {
+    let is_restarted =
+        |now: &Obj| stopped.iter().any(|o| o.uid == now.uid && now.generation > o.generation && !now.is_terminating());
+    let places: BTreeSet<_> = stopped.iter().map(|object| Query::all(&object.kind).within(&object.namespace)).collect();
+    let watches = places.into_iter().map(|query| {
+        cluster.watch(query).map(move |change| match change {
+            Change::Listed(objects) => objects.iter().any(is_restarted),
+            Change::Applied(object) => is_restarted(&object),
+            Change::Deleted(_) | Change::Interrupted(_) => false,
+        })
+    });
+    first_true(watches).await;
+}
+
+async fn first_true(streams: impl Iterator<Item = impl futures::Stream<Item = bool> + Unpin>) {
+    if !select_all(streams).any(std::future::ready).await {
+        pending().await
+    }
+}
+
+/// Follows the objects that steps wait for. A kind is watched only once something of it lingers.
+pub struct Waits<'a> {
+    cluster: &'a Cluster,
+    changes: SelectAll<BoxStream<'static, (usize, Change)>>,
+    by_query: HashMap<Query, usize>,
+    watches: Vec<Watched<'a>>,
+}
+
+#[derive(Default)]
+struct Watched<'a> {
+    /// The UIDs that exist, once the first list has come.
+    alive: Option<HashSet<String>>,
+    /// By UID: the object as planned, and the steps that wait for it.
+    waiting: HashMap<&'a str, (&'a Object, Vec<usize>)>,
+}
+
+#[derive(Default)]
+pub struct News {
+    /// Steps whose object has gone.
+    pub finished: Vec<usize>,
+    /// Something that is waited for has changed in a way that may change its diagnosis.
+    pub stirred: bool,
+}
+
+impl<'a> Waits<'a> {
+    pub fn new(cluster: &'a Cluster) -> Self {
+        Self { cluster, changes: SelectAll::new(), by_query: HashMap::new(), watches: Vec::new() }
+    }
+
+    /// False if the object is known to be gone already.
+    pub fn add(&mut self, query: Query, object: &'a Object, step: usize) -> bool {
+        let index = *self.by_query.entry(query).or_insert_with_key(|query| {
+            let index = self.watches.len();
+            self.watches.push(Watched::default());
+            self.changes.push(self.cluster.watch(query.clone()).map(move |change| (index, change)).boxed());
+            index
+        });
+        let watched = &mut self.watches[index];
+        let may_exist = watched.alive.as_ref().is_none_or(|alive| alive.contains(&object.uid));
+        if may_exist {
+            watched.waiting.entry(&object.uid).or_insert((object, Vec::new())).1.push(step);
+        }
+        may_exist
+    }
+
+    pub async fn next(&mut self) -> News {
+        let Some((index, change)) = self.changes.next().await else { return pending().await };
+        let Watched { alive, waiting } = &mut self.watches[index];
+        let has_changed = |now: &Obj| {
+            waiting.get(&*now.uid).is_some_and(|(then, _)| {
+                (&then.finalizers, &then.owners, then.deleted, then.generation, &then.annotations)
+                    != (&now.finalizers, &now.owners, now.deleted, now.generation, &now.annotations)
+            })
+        };
+        let mut news = News::default();
+        match change {
+            Change::Listed(objects) => {
+                news.stirred = objects.iter().any(has_changed);
+                let alive = alive.insert(objects.iter().map(|object| object.uid.clone()).collect());
+                news.finished
+                    .extend(waiting.extract_if(|uid, _| !alive.contains(*uid)).flat_map(|(_, (_, steps))| steps));
+            }
+            Change::Applied(object) => news.stirred = has_changed(&object),
+            Change::Deleted(object) => {
+                alive.as_mut().map(|alive| alive.remove(&object.uid));
+                news.finished.extend(waiting.remove(&*object.uid).into_iter().flat_map(|(_, steps)| steps));
+            }
+            // The kind itself has gone, which only a new observation can make sense of.
+            Change::Interrupted(error) => news.stirred = error.code() == Some(404) && !waiting.is_empty(),
+        }
+        news
+    }
+}

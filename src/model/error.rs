@@ -1,0 +1,86 @@
+/// Why a call to the API server did not succeed.
+#[derive(thiserror::Error, Clone, Debug, PartialEq)]
+pub enum ApiError {
+    /// The server answered. `about` is the resource and the name that the answer concerns.
+    #[error("{message}")]
+    Refused { code: u16, message: String, about: Option<(String, String)> },
+    #[error("cannot reach the API server: {0}")]
+    Unreachable(String),
+    #[error("cannot authenticate to the API server: {0}")]
+    Credentials(String),
+    #[error("the API server did not answer in time")]
+    Timeout,
+    #[error("the API server's answer could not be read: {0}")]
+    Malformed(String),
+    #[error("this replica is no longer the leader")]
+    NotLeader,
+    #[error("its CRD serves no version")]
+    NotServed,
+}
+
+impl ApiError {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused { code, .. } => Some(*code),
+            _ => None,
+        }
+    }
+
+    fn message(&self) -> &str {
+        match self {
+            Self::Refused { message, .. } => message,
+            _ => "",
+        }
+    }
+
+    /// The admission webhook that failed or refused. Its refusal may carry any code.
+    pub fn webhook(&self) -> Option<&str> {
+        let after = |phrase| self.message().split_once(phrase)?.1.split('"').next();
+        after("failed calling webhook \"").or_else(|| after("admission webhook \""))
+    }
+
+    pub fn is_dead_webhook(&self) -> bool {
+        self.message().contains("failed calling webhook \"")
+    }
+
+    pub fn is_failed_conversion(&self) -> bool {
+        self.message().contains("conversion webhook for")
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.code() == Some(403) && self.webhook().is_none()
+    }
+
+    /// A precondition failed. A wrong UID in a patch is answered as invalid, not as a conflict.
+    pub fn is_outdated(&self) -> bool {
+        self.webhook().is_none()
+            && (self.code() == Some(409) || (self.code() == Some(422) && self.message().contains("metadata.uid")))
+    }
+
+    /// This very object is absent, as opposed to its namespace or its kind.
+    pub fn is_absent(&self, plural: &str, name: &str) -> bool {
+        matches!(self, Self::Refused { code: 404, about: Some(about), .. } if about.0 == plural && about.1 == name)
+    }
+
+    pub fn is_missing_namespace(&self) -> bool {
+        matches!(self, Self::Refused { code: 404, about: Some(about), .. } if about.0 == "namespaces")
+    }
+
+    /// Whether the same call may well succeed in a moment.
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Refused { code, .. } => {
+                matches!(code, 429 | 500 | 502..=504) && self.webhook().is_none() && !self.is_failed_conversion()
+            }
+            Self::Unreachable(_) | Self::Timeout => true,
+            _ => false,
+        }
+    }
+}
+
+impl From<serde_json::Error> for ApiError {
+    /// Says where, not what: serde's own message can quote a secret value.
+    fn from(error: serde_json::Error) -> Self {
+        Self::Malformed(format!("unexpected JSON at column {}", error.column()))
+    }
+}

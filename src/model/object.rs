@@ -1,0 +1,230 @@
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+
+use super::builtin::{self, Name};
+
+/// A served resource type, at the version that we address it by.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Kind {
+    pub group: String,
+    pub kind: String,
+    pub version: String,
+    pub plural: String,
+    pub namespaced: bool,
+    pub categories: Vec<String>,
+}
+
+impl Kind {
+    pub fn new(group: &str, version: &str, kind: &str, plural: &str, namespaced: bool) -> Arc<Self> {
+        let [group, version, kind, plural] = [group, version, kind, plural].map(String::from);
+        Arc::new(Self { group, kind, version, plural, namespaced, categories: Vec::new() })
+    }
+
+    pub fn name(&self) -> (&str, &str) {
+        (&self.group, &self.kind)
+    }
+
+    pub fn api_version(&self) -> String {
+        if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    /// As kubectl takes it, and as its CRD is named.
+    pub fn resource(&self) -> String {
+        if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
+    }
+}
+
+/// Labels or annotations. A slice takes a fraction of a map's memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Pairs(Box<[(Box<str>, Box<str>)]>);
+
+impl Pairs {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.iter().find(|(k, _)| *k == key).map(|(_, value)| value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&**key, &**value))
+    }
+}
+
+impl<K: Into<Box<str>>, V: Into<Box<str>>> FromIterator<(K, V)> for Pairs {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+}
+
+pub type Obj = Arc<Object>;
+
+/// An object's metadata, and its whole text if that was read. It has no `Debug`, since it may
+/// hold a Secret.
+#[derive(Clone, Default)]
+pub struct Object {
+    pub kind: Arc<Kind>,
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: i64,
+    pub created: Option<Timestamp>,
+    pub deleted: Option<Timestamp>,
+    pub finalizers: Vec<String>,
+    pub owners: Vec<OwnerReference>,
+    pub labels: Pairs,
+    pub annotations: Pairs,
+    /// A CRD whose managed fields show that nobody set a conversion webhook, so that its large
+    /// body need not be read to find out.
+    pub never_converts: bool,
+    /// JSON, without managed fields.
+    pub body: Option<Arc<str>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase", default)]
+struct Metadata<'a> {
+    namespace: String,
+    name: String,
+    uid: String,
+    resource_version: String,
+    generation: i64,
+    creation_timestamp: Option<Timestamp>,
+    deletion_timestamp: Option<Timestamp>,
+    finalizers: Option<Vec<String>>,
+    owner_references: Option<Vec<OwnerReference>>,
+    labels: Option<BTreeMap<String, String>>,
+    annotations: Option<BTreeMap<String, String>>,
+    #[serde(borrow)]
+    managed_fields: Option<&'a RawValue>,
+}
+
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+impl Object {
+    /// Reads the metadata only.
+    pub fn from_metadata(kind: &Arc<Kind>, json: &str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Item<'a> {
+            #[serde(borrow)]
+            metadata: Metadata<'a>,
+        }
+        let meta = serde_json::from_str::<Item>(json)?.metadata;
+        let mut annotations = meta.annotations.unwrap_or_default();
+        // A copy of the whole object: large, and secret where the object is.
+        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        let managed = meta.managed_fields.filter(|_| kind.name() == builtin::CRD).map_or("", RawValue::get);
+        Ok(Self {
+            kind: kind.clone(),
+            namespace: meta.namespace,
+            name: meta.name,
+            uid: meta.uid,
+            resource_version: meta.resource_version,
+            generation: meta.generation,
+            created: meta.creation_timestamp,
+            deleted: meta.deletion_timestamp,
+            finalizers: meta.finalizers.unwrap_or_default(),
+            owners: meta.owner_references.unwrap_or_default(),
+            labels: meta.labels.into_iter().flatten().collect(),
+            annotations: annotations.into_iter().collect(),
+            never_converts: managed.contains("\"f:versions\"") && !managed.contains("\"f:webhook\""),
+            body: None,
+        })
+    }
+
+    /// Reads the metadata and keeps the text.
+    pub fn from_json(kind: &Arc<Kind>, json: &str) -> serde_json::Result<Self> {
+        let mut fields: Fields = serde_json::from_str(json)?;
+        let mut metadata: Fields = serde_json::from_str(fields.get("metadata").map_or("{}", |raw| raw.get()))?;
+        metadata.remove("managedFields");
+        let metadata = serde_json::value::to_raw_value(&metadata)?;
+        // Items of built-in lists lack their type.
+        let api_version = serde_json::value::to_raw_value(&kind.api_version())?;
+        let kind_name = serde_json::value::to_raw_value(&kind.kind)?;
+        fields.insert("metadata".into(), &metadata);
+        fields.insert("apiVersion".into(), &api_version);
+        fields.insert("kind".into(), &kind_name);
+        Ok(Self { body: Some(serde_json::to_string(&fields)?.into()), ..Self::from_metadata(kind, json)? })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(self.body.as_deref()?).ok()
+    }
+
+    /// The parts that are known without the body, in the object's own shape.
+    pub fn outline(&self) -> Value {
+        json!({"kind": self.kind.kind, "apiVersion": self.kind.api_version(), "metadata": {
+            "name": self.name,
+            "namespace": self.namespace,
+            "finalizers": self.finalizers,
+            "labels": self.labels.iter().collect::<BTreeMap<_, _>>(),
+            "annotations": self.annotations.iter().collect::<BTreeMap<_, _>>(),
+        }})
+    }
+
+    pub fn is(&self, name: Name) -> bool {
+        self.kind.name() == name
+    }
+
+    pub fn is_any(&self, names: &[Name]) -> bool {
+        names.iter().any(|&name| self.is(name))
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deleted.is_some()
+    }
+
+    /// Whether some controller, other than Kubernetes' own, must act before it can go.
+    pub fn is_held(&self) -> bool {
+        self.finalizers.iter().any(|finalizer| !builtin::is_kubernetes_finalizer(finalizer))
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity {
+            api_version: self.kind.api_version(),
+            kind: self.kind.kind.clone(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+        }
+    }
+}
+
+fn write_name(f: &mut fmt::Formatter, kind: &str, namespace: &str, name: &str) -> fmt::Result {
+    write!(f, "{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write_name(f, &self.kind.kind, &self.namespace, &self.name)
+    }
+}
+
+/// Names one object, for good.
+#[derive(Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Identity {
+    pub api_version: String,
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+}
+
+impl Identity {
+    pub fn kind_name(&self) -> (&str, &str) {
+        (group_of(&self.api_version), &self.kind)
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write_name(f, &self.kind, &self.namespace, &self.name)
+    }
+}
+
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}

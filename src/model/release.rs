@@ -1,0 +1,175 @@
+//! Helm's release record: base64 of gzip of JSON, holding YAML.
+
+use std::{collections::BTreeMap, io::Read};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::read::GzDecoder;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Object, builtin, group_of};
+
+const MAX_BYTES: u64 = 64 << 20;
+
+/// None of these quotes the record, which holds the release's values.
+#[derive(thiserror::Error, Clone, Copy, Debug, PartialEq)]
+pub enum ReleaseError {
+    #[error("it has no base64 `release` key")]
+    Encoding,
+    #[error("its gzip data is damaged")]
+    Compression,
+    #[error("it unpacks to more than the limit of 64 MiB")]
+    TooLarge,
+    #[error("it is not a release in Helm's JSON")]
+    Json,
+    #[error("a manifest in it is not YAML, or is nested deeper than 128 levels")]
+    Yaml,
+}
+
+/// What one revision installed.
+#[derive(Debug, Default)]
+pub struct Release {
+    pub namespace: String,
+    pub revision: u64,
+    pub uninstalled: bool,
+    pub manifest: Vec<Declared>,
+    /// What hooks may have left behind.
+    pub hook_objects: Vec<Declared>,
+    /// The hooks that `helm uninstall` would run.
+    pub delete_hooks: Vec<Declared>,
+    /// What is in the chart's `crds/` folder.
+    pub bundled: Vec<Declared>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declared {
+    pub group: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    pub keep: bool,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    namespace: String,
+    version: u64,
+    info: Option<Info>,
+    manifest: Option<String>,
+    hooks: Option<Vec<Hook>>,
+    chart: Option<Chart>,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    status: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Hook {
+    manifest: Option<String>,
+    events: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Chart {
+    files: Option<Vec<File>>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    name: String,
+    data: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Document {
+    api_version: Option<String>,
+    kind: Option<String>,
+    metadata: Option<Metadata>,
+    items: Option<Vec<Document>>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    name: Option<String>,
+    namespace: Option<String>,
+    annotations: Option<BTreeMap<String, Value>>,
+}
+
+impl Release {
+    /// The annotation with which a chart spares an object. Helm spares it whatever the value.
+    pub const KEEP: &str = "helm.sh/resource-policy";
+
+    pub fn from_record(record: &Object) -> Result<Self, ReleaseError> {
+        let body: Value = record.parse().ok_or(ReleaseError::Encoding)?;
+        let stored = body["data"]["release"].as_str().ok_or(ReleaseError::Encoding)?.as_bytes();
+        if record.is(builtin::SECRET) { Self::decode(&unbase64(stored)?) } else { Self::decode(stored) }
+    }
+
+    pub fn decode(stored: &[u8]) -> Result<Self, ReleaseError> {
+        let mut json = unbase64(stored)?;
+        if json.starts_with(&[0x1f, 0x8b, 0x08]) {
+            let packed = std::mem::take(&mut json);
+            let mut unpacked = GzDecoder::new(&packed[..]).take(MAX_BYTES + 1);
+            unpacked.read_to_end(&mut json).map_err(|_| ReleaseError::Compression)?;
+        }
+        if json.len() as u64 > MAX_BYTES {
+            return Err(ReleaseError::TooLarge);
+        }
+        let stored: Stored = serde_json::from_slice(&json).map_err(|_| ReleaseError::Json)?;
+        let mut release = Self {
+            namespace: stored.namespace,
+            revision: stored.version,
+            uninstalled: stored.info.and_then(|info| info.status).as_deref() == Some("uninstalled"),
+            manifest: declared(stored.manifest.unwrap_or_default().as_bytes())?,
+            ..Self::default()
+        };
+        for hook in stored.hooks.into_iter().flatten() {
+            let objects = declared(hook.manifest.unwrap_or_default().as_bytes())?;
+            if hook.events.iter().flatten().any(|event| event.ends_with("-delete")) {
+                release.delete_hooks.extend(objects.iter().cloned());
+            }
+            release.hook_objects.extend(objects);
+        }
+        for file in stored.chart.and_then(|chart| chart.files).into_iter().flatten() {
+            let is_manifest = [".yaml", ".yml", ".json"].iter().any(|end| file.name.to_lowercase().ends_with(end));
+            if file.name.starts_with("crds/") && is_manifest {
+                release.bundled.extend(declared(&unbase64(file.data.unwrap_or_default().as_bytes())?)?);
+            }
+        }
+        Ok(release)
+    }
+}
+
+fn unbase64(text: &[u8]) -> Result<Vec<u8>, ReleaseError> {
+    BASE64_STANDARD.decode(text).map_err(|_| ReleaseError::Encoding)
+}
+
+fn declared(yaml: &[u8]) -> Result<Vec<Declared>, ReleaseError> {
+    let options = serde_saphyr::options! {
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! {
+            max_documents: 200_000, max_nodes: 20_000_000, max_events: 40_000_000, max_depth: 128,
+        },
+    };
+    let mut documents: Vec<Document> =
+        serde_saphyr::from_slice_multiple_with_options(yaml, options).map_err(|_| ReleaseError::Yaml)?;
+    let mut objects = Vec::new();
+    while let Some(document) = documents.pop() {
+        documents.extend(document.items.into_iter().flatten());
+        if let (Some(kind), Some(Metadata { name: Some(name), namespace, annotations })) =
+            (document.kind, document.metadata)
+        {
+            objects.push(Declared {
+                group: group_of(&document.api_version.unwrap_or_default()).into(),
+                kind,
+                namespace: namespace.filter(|namespace| !namespace.is_empty()),
+                name,
+                keep: annotations.is_some_and(|annotations| annotations.contains_key(Release::KEEP)),
+            });
+        }
+    }
+    Ok(objects)
+}

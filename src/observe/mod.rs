@@ -1,0 +1,200 @@
+//! Cluster to snapshot: the metadata of everything, and the bodies that a plan asks for.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures::future::join_all;
+
+use crate::{
+    cluster::{Cluster, Depth, Query},
+    model::{ApiError, Crd, Kind, Listing, Obj, Object, Release, Snapshot, Wanted, builtin},
+};
+
+const MAX_ROUNDS: usize = 40;
+
+pub struct Observer<'a> {
+    pub cluster: &'a Cluster,
+    /// Where to look when a kind may not be listed across the cluster.
+    pub fallback_namespaces: Vec<String>,
+}
+
+/// The cluster's `TeardownProfile`s. Where teardown is not installed there are none.
+pub async fn profiles(cluster: &Cluster) -> Result<Vec<Obj>, ApiError> {
+    match cluster.list(&Query::all(&crate::api::profiles()).at(Depth::Whole)).await {
+        Err(error) if error.code() == Some(404) => Ok(Vec::new()),
+        result => result,
+    }
+}
+
+/// What tells one cluster from another: the UID of kube-system, or its address for someone who
+/// may not read that.
+pub async fn cluster_id(cluster: &Cluster) -> Result<String, ApiError> {
+    match cluster.read(&Query::all(&builtin::namespaces()).named("kube-system")).await {
+        Ok(Some(namespace)) => Ok(namespace.uid.clone()),
+        Err(error) if !error.is_forbidden() => Err(error),
+        _ => Ok(cluster.url()),
+    }
+}
+
+impl Observer<'_> {
+    /// Runs a pure function of a snapshot, reading what it asks for until it has enough.
+    pub async fn satisfy<T>(
+        &self,
+        mut snapshot: Snapshot,
+        ask: impl Fn(&Snapshot) -> Result<T, Wanted>,
+    ) -> Result<(Snapshot, T), ApiError> {
+        for _ in 0..MAX_ROUNDS {
+            match ask(&snapshot) {
+                Ok(answer) => return Ok((snapshot, answer)),
+                Err(wanted) => snapshot = self.deepen(snapshot, wanted).await?,
+            }
+        }
+        Err(ApiError::Unreachable("the cluster kept changing while it was read".into()))
+    }
+
+    /// Lists every kind. `foresee` sees the CRDs alone and names those that will be wanted, so
+    /// that their objects are read once. Bodies that have not changed carry over from `previous`.
+    pub async fn observe(
+        &self,
+        previous: Option<Snapshot>,
+        foresee: impl FnOnce(&Snapshot) -> Wanted,
+    ) -> Result<Snapshot, ApiError> {
+        let previous = previous.as_ref();
+        let crd_kind = [builtin::crds()];
+        let (discovery, crds) = tokio::join!(self.cluster.discover(), self.list(&crd_kind, Depth::Metadata, previous));
+        let discovery = discovery?;
+        let mut snapshot = Snapshot::default();
+        (snapshot.now, snapshot.stale) = (discovery.now, discovery.stale);
+        snapshot.insert(crds);
+
+        let foreseen = foresee(&snapshot).definitions;
+        let rest = discovery.kinds.values().filter(|versions| {
+            versions.iter().all(|kind| kind.name() != builtin::CRD && !foreseen.contains_key(&kind.resource()))
+        });
+        let rest = join_all(rest.map(|versions| {
+            // Every plan reads all of these.
+            let read_whole = |kind: &Arc<Kind>| builtin::HOOKS.contains(&kind.name()) || kind.group == builtin::RBAC;
+            let whole = previous.is_none() && versions.iter().any(read_whole);
+            self.list(versions, if whole { Depth::Whole } else { Depth::Metadata }, previous)
+        }));
+        let (rest, ()) = tokio::join!(rest, self.define(&mut snapshot, &foreseen, previous));
+        rest.into_iter().for_each(|listing| snapshot.insert(listing));
+        settle(snapshot)
+    }
+
+    /// Reads what a plan found lacking.
+    async fn deepen(&self, mut snapshot: Snapshot, wanted: Wanted) -> Result<Snapshot, ApiError> {
+        self.define(&mut snapshot, &wanted.definitions, None).await;
+        self.read_bodies(&mut snapshot, wanted.bodies.values()).await;
+        for record in &wanted.releases {
+            if let Some(record) = snapshot.find(record.kind.name(), &record.namespace, &record.name).cloned()
+                && record.body.is_some()
+            {
+                snapshot.releases.entry(record.uid.clone()).or_insert_with(|| Release::from_record(&record));
+            }
+        }
+        settle(snapshot)
+    }
+
+    /// Lists the objects of these CRDs as the CRDs define them: discovery lags, and omits a CRD
+    /// that serves no version.
+    async fn define(&self, snapshot: &mut Snapshot, crds: &BTreeMap<String, Obj>, previous: Option<&Snapshot>) {
+        self.read_bodies(snapshot, crds.values()).await;
+        let definitions = crds.keys().filter_map(|name| snapshot.find(builtin::CRD, "", name)?.parse::<Crd>());
+        let listings = join_all(definitions.filter(Crd::is_established).map(|crd| async move {
+            let (kind, served) = (crd.kind(), crd.served());
+            let known = previous.and_then(|previous| previous.listing(kind.name()));
+            let depth = if known.is_some_and(|known| known.error.is_none()) { Depth::Metadata } else { Depth::Whole };
+            let listing = match served.is_empty() {
+                true => Listing { kind, error: Some(ApiError::NotServed), ..Listing::default() },
+                false => self.list(&served, depth, previous).await,
+            };
+            Listing { by_definition: true, ..listing }
+        }));
+        listings.await.into_iter().for_each(|listing| snapshot.insert(listing));
+    }
+
+    async fn read_bodies(&self, snapshot: &mut Snapshot, objects: impl Iterator<Item = &Obj>) {
+        let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for object in objects {
+            let current = snapshot.find(object.kind.name(), &object.namespace, &object.name);
+            if let Some(current) = current.filter(|current| current.body.is_none()) {
+                by_kind.entry(object.kind.name()).or_default().push(current.clone());
+            }
+        }
+        let work: Vec<_> =
+            by_kind.into_iter().filter_map(|(kind, wanted)| Some((snapshot.take(kind)?, wanted))).collect();
+        for listing in join_all(work.into_iter().map(|(listing, wanted)| self.fill(listing, wanted))).await {
+            snapshot.insert(listing);
+        }
+    }
+
+    async fn fill(&self, mut listing: Listing, wanted: Vec<Obj>) -> Listing {
+        if wanted.len() > 3 && wanted.len() * 4 >= listing.objects.len() {
+            let whole = self.list(std::slice::from_ref(&listing.kind), Depth::Whole, None).await;
+            return Listing { by_definition: listing.by_definition, ..whole };
+        }
+        let read = wanted.iter().map(|object| async { self.cluster.read(&Query::of(object).at(Depth::Whole)).await });
+        let mut gone = std::collections::HashSet::new();
+        for (object, result) in wanted.iter().zip(join_all(read).await) {
+            match (result, listing.position(&object.namespace, &object.name)) {
+                (Ok(Some(whole)), Some(position)) => listing.objects[position] = whole,
+                (Ok(_), _) => drop(gone.insert(&object.uid)),
+                (Err(error), _) => listing.error = Some(error),
+            }
+        }
+        listing.objects.retain(|object| !gone.contains(&object.uid));
+        listing
+    }
+
+    /// Lists one kind at the first version that needs no working conversion.
+    async fn list(&self, versions: &[Arc<Kind>], depth: Depth, previous: Option<&Snapshot>) -> Listing {
+        let mut listing = Listing::default();
+        for kind in versions {
+            listing = self.list_at(kind, depth).await;
+            if !listing.error.as_ref().is_some_and(ApiError::is_failed_conversion) {
+                break;
+            }
+        }
+        let known = previous.and_then(|previous| previous.listing(listing.kind.name()));
+        for object in &mut listing.objects {
+            if let Some(before) = known.and_then(|known| known.find(&object.namespace, &object.name))
+                && is_same(before, object)
+                && object.body.is_none()
+            {
+                *object = before.clone();
+            }
+        }
+        listing
+    }
+
+    async fn list_at(&self, kind: &Arc<Kind>, depth: Depth) -> Listing {
+        let query = Query::all(kind).at(depth);
+        let mut listing = Listing { kind: kind.clone(), ..Listing::default() };
+        let mut results = vec![self.cluster.list(&query).await];
+        let forbidden = results.iter().any(|result| result.as_ref().is_err_and(ApiError::is_forbidden));
+        if forbidden && kind.namespaced && !self.fallback_namespaces.is_empty() {
+            let within = async |namespace| self.cluster.list(&query.clone().within(namespace)).await;
+            results = join_all(self.fallback_namespaces.iter().map(String::as_str).map(within)).await;
+            listing.confined_to = Some(self.fallback_namespaces.clone());
+        }
+        for result in results {
+            match result {
+                Ok(objects) => listing.objects.extend(objects),
+                Err(error) => listing.error = Some(error),
+            }
+        }
+        listing
+    }
+}
+
+fn is_same(a: &Object, b: &Object) -> bool {
+    a.uid == b.uid && a.resource_version == b.resource_version && a.kind.version == b.kind.version
+}
+
+/// Trouble with the connection says nothing about any one kind, so it fails the whole snapshot.
+fn settle(snapshot: Snapshot) -> Result<Snapshot, ApiError> {
+    let is_general =
+        |e: &ApiError| matches!(e, ApiError::Unreachable(_) | ApiError::Credentials(_) | ApiError::NotLeader);
+    let error = snapshot.listings().filter_map(|listing| listing.error.clone()).find(is_general);
+    error.map_or(Ok(snapshot), Err)
+}

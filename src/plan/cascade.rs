@@ -1,0 +1,205 @@
+//! What else goes: by garbage collection, by a manager's pruning, or with a CRD or a namespace.
+
+use super::{
+    Action,
+    helm::release_of,
+    scope::{Role, Scope, is_ours},
+    view::{Node, Nodes},
+};
+use crate::{
+    model::builtin,
+    profiles::path::{holds, values},
+};
+
+impl<'a> Scope<'a> {
+    pub fn spread(&mut self) {
+        self.resume_cascades();
+        let mut pending = self.with_role(|_| true);
+        let mut containers = Vec::new();
+        // Containers come last, so that what a manager prunes is known before they claim the rest.
+        while !pending.is_empty() || !containers.is_empty() {
+            while let Some(node) = pending.pop() {
+                self.collect_dependents(node, &mut pending);
+                self.prune_inventory(node, &mut pending);
+                let by_cascade = self.role(node).is_some_and(|role| !role.is_target() && role != Role::Namespace);
+                containers.extend((by_cascade && node.is_any(&[builtin::CRD, builtin::NAMESPACE])).then_some(node));
+            }
+            if let Some(container) = containers.pop() {
+                self.empty_container(container, &mut pending);
+            }
+        }
+        self.note_what_was_made();
+    }
+
+    /// What an earlier pass set going, and whose cause may be gone by now.
+    fn resume_cascades(&mut self) {
+        let Some(ledger) = self.ledger() else { return };
+        for (node, role) in self.pinned(|role| matches!(role, Role::Inventory | Role::Pruned | Role::Collected)) {
+            let was_removed = |uid: &String| ledger.pins.contains_key(uid) && self.view.by_uid(uid).is_none();
+            let ownerless = !node.owners.is_empty() && node.owners.iter().all(|owner| was_removed(&owner.uid));
+            if role == Role::Inventory && self.cleans_up(node) && self.why_spared(node).is_none() {
+                self.members.entry(node).or_insert(Role::Inventory);
+            } else if node.is_terminating() || ownerless {
+                self.members.entry(node).or_insert(Role::Collected);
+            }
+        }
+    }
+
+    /// Why a cascade must not reach this object.
+    fn why_spared(&self, node: Node<'a>) -> Option<String> {
+        if is_ours(&node) {
+            return Some("it is part of teardown itself".into());
+        }
+        if self.exempt.contains(&node) {
+            return Some("orphan lists it, or what made it".into());
+        }
+        if let Some(why) = self.kept.get(&node) {
+            return Some(why.clone());
+        }
+        let inside: Vec<_> = if node.is(builtin::NAMESPACE) {
+            if Some(&*node.name) == self.namespace() {
+                return Some("the install namespace obeys namespacePolicy".into());
+            }
+            if let Some(why) = self.why_namespace_is_protected(node) {
+                return Some(why);
+            }
+            self.view.within(&node.name).collect()
+        } else if node.is(builtin::CRD) {
+            self.view.instances(node).collect()
+        } else {
+            return None;
+        };
+        let must_outlast = |&held: &Node<'a>| {
+            is_ours(&held) || self.exempt.contains(&held) || self.role(held).is_some_and(Role::is_install)
+        };
+        inside.into_iter().find(must_outlast).map(|held| format!("it holds {held}"))
+    }
+
+    fn collect_dependents(&mut self, owner: Node<'a>, pending: &mut Vec<Node<'a>>) {
+        let view = self.view;
+        let Some(role) = self.role(owner) else { return };
+        let takes_all = self.cleans_up(owner);
+        let orphaned = |&&node: &&Node<'a>| view.owners(node).all(|owner| self.goes(owner));
+        let dependents: Vec<_> = view.dependents(owner).iter().filter(orphaned).copied().collect();
+
+        let mut taken = Vec::new();
+        for node in dependents {
+            let is_install_plumbing = node.is(builtin::ENDPOINTS)
+                || (!role.is_resource() && builtin::is_plumbing(&node) && !self.made.contains(&node));
+            if self.goes(node) {
+                if takes_all && !role.is_install() && role != Role::Namespace {
+                    self.taken_by.entry(node).or_insert(owner);
+                }
+            } else if !is_install_plumbing && !view.owners(node).all(|owner| self.cleans_up(owner)) {
+                continue;
+            } else if let Some(why) = self.why_spared(node) {
+                self.keep(node, why);
+                self.orphaning.extend((role.is_resource() || role == Role::Inventory).then_some(owner));
+            } else {
+                taken.push(node);
+            }
+        }
+        // An owner that is deleted with Orphan propagation takes nothing along, so we must.
+        let role = if self.orphaning.contains(&owner) { Role::Inventory } else { Role::Collected };
+        for node in taken {
+            self.join(node, role, owner, pending);
+        }
+    }
+
+    fn join(&mut self, node: Node<'a>, role: Role, cause: Node<'a>, pending: &mut Vec<Node<'a>>) {
+        if self.members.insert(node, role).is_none() {
+            pending.push(node);
+        }
+        match role {
+            Role::Inventory => self.taken_by.remove(&node),
+            _ => self.taken_by.insert(node, cause),
+        };
+    }
+
+    /// A manager's controller prunes its inventory, unless that would reach something that must
+    /// stay or must go in order. Then the manager is suspended and we delete for it.
+    fn prune_inventory(&mut self, manager: Node<'a>, pending: &mut Vec<Node<'a>>) {
+        let (view, known) = (self.view, self.view.known(manager));
+        let Some(manages) = known.manages.filter(|_| self.cleans_up(manager)) else { return };
+        let body = view.body(manager);
+        let by_us = self.we_did(manager, Action::Suspend);
+        let by_user = !by_us && known.suspend.is_some_and(|switch| switch.is_on(&body));
+        if by_user || !holds(&manages.prunes_when, &body) || self.role(manager) == Some(Role::Recreated) {
+            return;
+        }
+        let applied = self.applied(manager);
+        let is_prunable = |node: &Node<'a>| {
+            *node != manager && self.is_marked_by(*node, manager, manages) && !holds(&manages.spares, &node.outline())
+        };
+        let (mut pruned, mut spares_some) = (Vec::new(), false);
+        for node in applied.iter().copied().filter(is_prunable).collect::<Vec<_>>() {
+            match self.why_spared(node).filter(|_| !self.goes(node)) {
+                Some(why) => {
+                    spares_some = true;
+                    if Some(&*node.name) != self.namespace() || !node.is(builtin::NAMESPACE) {
+                        self.keep(node, why);
+                    }
+                }
+                None => pruned.push(node),
+            }
+        }
+        let applies_target = applied.iter().any(|&node| self.role(node).is_some_and(Role::is_target));
+        let needs: Nodes = self.links(manager, |rule| rule.needed).iter().filter_map(|link| link.to).collect();
+        let undermines_itself =
+            pruned.iter().any(|n| needs.contains(n) || (n.is(builtin::NAMESPACE) && n.name == manager.namespace));
+        let needs_order = manages.takeover_skips.is_none() && pruned.iter().any(|node| node.is_held());
+
+        let takes_over = by_us || spares_some || applies_target || undermines_itself || needs_order;
+        if takes_over {
+            self.taken_over.insert(manager);
+            if self.role(manager).is_some_and(|role| !role.is_target()) {
+                self.members.insert(manager, Role::Inventory);
+            }
+            let storage = manages.helm_storage_namespace.as_ref().map(|path| values(&body, path));
+            let release = pruned.iter().find_map(|node| release_of(node.object));
+            if let (Some(storage), Some((name, _)), false) = (storage, release, applied.iter().any(|n| is_ours(n))) {
+                let namespace = storage.first().and_then(|value| value.as_str()).unwrap_or(&manager.namespace);
+                pruned.extend(view.helm_records(name, namespace));
+            }
+        }
+        for &node in &pruned {
+            match self.role(node) {
+                None if takes_over => self.join(node, Role::Inventory, manager, pending),
+                None => self.join(node, Role::Pruned, manager, pending),
+                Some(Role::Content) if takes_over => self.join(node, Role::Inventory, manager, pending),
+                Some(_) => {}
+            }
+        }
+        self.inventories.insert(manager, pruned);
+    }
+
+    /// What a CRD or a namespace would take unordered, we delete first if it has a cleanup to run.
+    fn empty_container(&mut self, container: Node<'a>, pending: &mut Vec<Node<'a>>) {
+        let view = self.view;
+        let is_crd = container.is(builtin::CRD);
+        let inside: Vec<_> =
+            if is_crd { view.instances(container).collect() } else { view.within(&container.name).collect() };
+        let cause = self.taken_by.get(&container).copied();
+        for node in inside {
+            let role = if (is_crd || node.is_held()) && self.cleans_up(node) { Role::Inventory } else { Role::Content };
+            let goes_with_it = self.role(node) == Some(Role::Pruned) && self.taken_by.get(&node).copied() == cause;
+            if !self.goes(node) || (is_crd && goes_with_it) {
+                self.join(node, role, container, pending);
+            }
+        }
+    }
+
+    /// Under `Orphan`, what managers applied counts as made too, with the records of their releases.
+    fn note_what_was_made(&mut self) {
+        let Some(namespace) = self.namespace().filter(|_| self.may_delete_namespace()) else { return };
+        for manager in self.with_role(Role::is_resource).into_iter().filter(|_| !self.spec.cleans_up()) {
+            let applied = self.applied(manager);
+            let stores_releases = self.view.known(manager).manages.is_some_and(|m| m.helm_storage_namespace.is_some());
+            let release = applied.iter().find_map(|node| release_of(node.object)).filter(|_| stores_releases);
+            self.made.extend(release.into_iter().flat_map(|(name, _)| self.view.helm_records(name, namespace)));
+            let is_workload = |node: &Node<'a>| !self.members.get(node).is_some_and(|role| role.is_target());
+            let applied: Vec<_> = applied.into_iter().filter(is_workload).collect();
+            self.made.extend(applied);
+        }
+    }
+}

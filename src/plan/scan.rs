@@ -1,0 +1,246 @@
+//! What is installed and what is stuck, with no request to go by.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    History, Input,
+    controllers::Health,
+    diagnose::HealthByKind,
+    helm::{record_of, release_of},
+    scope::{Scope, crd_group, is_ours},
+    view::{KindView, Node, Nodes, View},
+};
+use crate::{
+    api::{self, DeletionPolicy, Finding, HelmRelease, Reason, RequestSpec, Selector, Target, profile::ProfileSpec},
+    model::{Snapshot, Wanted, builtin},
+    profiles::Catalog,
+    text::shell_word,
+};
+
+/// Planning reads an operator's objects whole, so a scan does it for only so many.
+const MAX_PLANNED: usize = 8;
+
+#[derive(Serialize)]
+pub struct Scan {
+    pub operators: Vec<Operator>,
+    /// Root causes first.
+    pub stuck: Vec<Finding>,
+    /// What could not be read, and so is missing from the rest.
+    pub unreadable: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Operator {
+    pub name: String,
+    /// How it was recognised: profile, helm or group.
+    pub source: &'static str,
+    pub namespace: Option<String>,
+    pub crds: usize,
+    pub objects: usize,
+    pub terminating: usize,
+    /// running, not ready, or none found.
+    pub controller: &'static str,
+    /// The least destructive request that removes it.
+    pub request: Value,
+    /// What would block that request. Looked for only where something is terminating.
+    pub blockers: Vec<Finding>,
+}
+
+struct Found<'a> {
+    name: String,
+    source: &'static str,
+    target: Target,
+    crds: Vec<Node<'a>>,
+    workloads: Nodes<'a>,
+}
+
+pub fn scan(snapshot: &Snapshot, catalog: &Catalog) -> Result<Scan, Wanted> {
+    let (spec, history) = (orphan(Target::default()), History::default());
+    let input = Input { name: "", spec: &spec, catalog, ledger: None, own_namespace: None, history: &history };
+    let view = View::new(snapshot, catalog);
+    let mut scope = Scope::new(&view, &input);
+    let found = scope.operators();
+    let mut operators: Vec<_> = found.iter().map(|found| scope.describe(found)).collect();
+    let stuck = scope.everything_stuck(&found);
+    view.require_all()?;
+
+    let troubled = operators.iter_mut().zip(&found).filter(|(operator, _)| operator.terminating > 0);
+    for (operator, found) in troubled.take(MAX_PLANNED) {
+        let spec = orphan(found.target.clone());
+        operator.blockers = super::plan(snapshot, &Input { spec: &spec, ..input })?.blockers;
+    }
+    let failed = snapshot.listings().filter(|listing| listing.error.is_some()).map(|listing| listing.kind.resource());
+    let unreadable = failed.chain(snapshot.stale.iter().map(|(group, version)| format!("{group}/{version}"))).collect();
+    Ok(Scan { operators, stuck, unreadable })
+}
+
+fn orphan(target: Target) -> RequestSpec {
+    RequestSpec { target, deletion_policy: Some(DeletionPolicy::Orphan), ..RequestSpec::default() }
+}
+
+impl<'a> Scope<'a> {
+    fn served_kind(&self, crd: Node<'a>) -> Option<&'a KindView<'a>> {
+        self.view.kinds_in(crd_group(&crd)).iter().find(|kind| kind.listing.kind.resource() == crd.name)
+    }
+
+    fn objects_of(&self, crds: &[Node<'a>]) -> Vec<Node<'a>> {
+        crds.iter().filter_map(|&crd| self.served_kind(crd)).flat_map(|kind| self.view.nodes_of(kind)).collect()
+    }
+
+    fn operators(&self) -> Vec<Found<'a>> {
+        let mut groups: BTreeMap<&str, Vec<Node<'a>>> = BTreeMap::new();
+        for crd in self.view.of(builtin::CRD).filter(|crd| !is_ours(crd)) {
+            groups.entry(crd_group(crd.object)).or_default().push(crd);
+        }
+        let mut found = Vec::new();
+        for (name, profile) in self.input.catalog.iter() {
+            let crds = groups.extract_if(.., |group, _| profile.install.has_group(group)).flat_map(|(_, crds)| crds);
+            found.extend(self.by_profile(name, profile, crds.collect()));
+        }
+        let mut releases: BTreeMap<(&str, &str), Found> = BTreeMap::new();
+        for (group, crds) in groups {
+            let kinds = crds.iter().filter_map(|&crd| self.served_kind(crd));
+            let workloads: Nodes = kinds.flat_map(|kind| self.controllers_of(kind)).collect();
+            let Some(release) = self.release_behind(&crds, &workloads) else {
+                found.push(by_group(group, crds, workloads));
+                continue;
+            };
+            let operator = releases.entry(release).or_insert_with(|| {
+                let helm_release = Some(self.helm_target(release));
+                let target = Target { install_namespace: Some(release.1.into()), helm_release, ..Target::default() };
+                Found { name: release.0.into(), source: "helm", target, crds: Vec::new(), workloads: Nodes::new() }
+            });
+            if crds.iter().all(|crd| release_of(crd).is_none()) {
+                operator.target.api_groups.push(group.into());
+            }
+            operator.crds.extend(crds);
+            operator.workloads.extend(workloads);
+        }
+        found.extend(releases.into_values());
+        let mut names = BTreeSet::new();
+        for operator in found.iter_mut().filter(|operator| !names.insert(operator.name.clone())) {
+            operator.name =
+                format!("{}.{}", operator.name, operator.target.install_namespace.as_deref().unwrap_or("2"));
+        }
+        found
+    }
+
+    fn by_profile(&self, name: &str, profile: &'a ProfileSpec, crds: Vec<Node<'a>>) -> Option<Found<'a>> {
+        let (view, install) = (self.view, &profile.install);
+        let workloads: Nodes =
+            view.of_any(&builtin::SERVERS).filter(|n| install.selects(n, Some(&n.namespace))).collect();
+        if crds.is_empty() && workloads.is_empty() {
+            return None;
+        }
+        let release = workloads.iter().chain(&crds).find_map(|node| release_of(node.object));
+        // An umbrella chart installs more than this product.
+        let is_foreign = |node: &Node<'a>| release_of(node) == release && !workloads.contains(node);
+        let release = release.filter(|_| !view.of_any(&builtin::SERVERS).any(|node| is_foreign(&node)));
+
+        let in_labels = install.selectors.iter().flatten().filter(|(_, value)| *value == "$namespace");
+        let mut labelled = in_labels.flat_map(|(key, _)| crds.iter().filter_map(|crd| crd.object.labels.get(key)));
+        let leftover = || view.all().find(|n| !n.namespace.is_empty() && install.selects(n, Some(&n.namespace)));
+        let marked = || view.of(builtin::NAMESPACE).find(|node| install.selects(node, Some(&node.name)));
+        let namespace = (workloads.first().map(|node| &*node.object.namespace))
+            .or(release.map(|release| release.1))
+            .or_else(|| labelled.next())
+            .or_else(|| Some(&marked()?.object.name))
+            .or_else(|| Some(&leftover()?.object.namespace));
+        let target = Target {
+            install_namespace: namespace.map(String::from),
+            profiles: vec![name.into()],
+            helm_release: release
+                .filter(|release| Some(release.1) == namespace)
+                .map(|release| self.helm_target(release)),
+            ..Target::default()
+        };
+        Some(Found { name: name.into(), source: "profile", target, crds, workloads })
+    }
+
+    /// The release that marked a group's CRDs, or its controller, or else every one of its objects.
+    fn release_behind(&self, crds: &[Node<'a>], workloads: &Nodes<'a>) -> Option<(&'a str, &'a str)> {
+        crds.iter().chain(workloads).find_map(|node| release_of(node.object)).or_else(|| {
+            let objects = self.objects_of(crds);
+            let release = release_of(objects.first()?.object)?;
+            let was_uninstalled = objects.iter().all(|node| node.is_terminating() && release_of(node) == Some(release));
+            (workloads.is_empty() && was_uninstalled).then_some(release)
+        })
+    }
+
+    fn helm_target(&self, (name, namespace): (&str, &str)) -> HelmRelease {
+        let records = self.view.of_any(&[builtin::SECRET, builtin::CONFIG_MAP]).filter(|n| record_of(n) == Some(name));
+        let is_its = |&record: &Node| {
+            self.view.release(record).is_some_and(|r| r.as_ref().is_ok_and(|r| r.namespace == namespace))
+        };
+        let elsewhere =
+            self.view.helm_records(name, namespace).is_empty().then(|| records.filter(is_its).last()).flatten();
+        HelmRelease { name: name.into(), storage_namespace: elsewhere.map(|record| record.namespace.clone()) }
+    }
+
+    fn describe(&self, found: &Found<'a>) -> Operator {
+        let objects = self.objects_of(&found.crds);
+        let namespace = found.target.install_namespace.as_deref();
+        let home = namespace.and_then(|name| self.view.find(builtin::NAMESPACE, "", name));
+        let name: String = found.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        Operator {
+            name: found.name.clone(),
+            source: found.source,
+            namespace: namespace.map(String::from),
+            crds: found.crds.len(),
+            objects: objects.len(),
+            terminating: objects.iter().chain(&found.crds).chain(&home).filter(|node| node.is_terminating()).count(),
+            controller: match self.health_among(found.workloads.clone(), false) {
+                Health::Ready => "running",
+                Health::NotReady { .. } => "not ready",
+                Health::Gone { .. } => "none found",
+            },
+            request: json!({
+                "apiVersion": api::API_VERSION,
+                "kind": "TeardownRequest",
+                "metadata": {"name": name.trim_matches('-')},
+                "spec": {"target": found.target, "deletionPolicy": "Orphan"},
+            }),
+            blockers: Vec::new(),
+        }
+    }
+
+    fn everything_stuck(&mut self, operators: &[Found<'a>]) -> Vec<Finding> {
+        let (mut health, mut stuck) = (HealthByKind::new(), Vec::new());
+        // A Pod's deletion time is the end of its grace period.
+        for node in self
+            .view
+            .all()
+            .filter(|node| node.deleted.is_some_and(|at| !node.is(builtin::POD) || at < self.view.snapshot.now))
+        {
+            let Some(mut finding) = self.cause(node, &node.finalizers, &mut health).map(|cause| cause.finding) else {
+                continue;
+            };
+            let crd = self.view.crd_of(&node.kind).filter(|_| finding.reason == Reason::ControllerGone);
+            if let Some(operator) = crd.and_then(|crd| operators.iter().find(|found| found.crds.contains(&crd))) {
+                let name = shell_word(&operator.name);
+                finding.remedy =
+                    format!("Finish the removal: teardown scan {name} > request.yaml && teardown run -f request.yaml");
+            }
+            stuck.push(finding);
+        }
+        stuck.sort_by_key(|finding| finding.reason);
+        stuck
+    }
+}
+
+fn by_group<'a>(group: &str, crds: Vec<Node<'a>>, workloads: Nodes<'a>) -> Found<'a> {
+    let workload = workloads.first();
+    let keys = ["app.kubernetes.io/name", "app.kubernetes.io/instance", "app"];
+    let label =
+        workload.and_then(|node| keys.into_iter().find_map(|key| Some((key.into(), node.labels.get(key)?.into()))));
+    let target = Target {
+        install_namespace: workload.map(|node| node.namespace.clone()),
+        selector: label.map(|label| Selector { match_labels: [label].into(), ..Selector::default() }),
+        api_groups: vec![group.into()],
+        ..Target::default()
+    };
+    Found { name: group.into(), source: "group", target, crds, workloads }
+}

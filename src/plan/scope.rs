@@ -1,0 +1,244 @@
+//! The working state of one planning pass: what goes, what stays, and why.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Action, Input, Stage,
+    diagnose::Diagnosis,
+    managers::Suspension,
+    rights::Rights,
+    view::{Node, Nodes, View, Wake},
+};
+use crate::{
+    api::{self, Finding, Reason, RequestSpec},
+    backup::{Ledger, Milestone, Pin},
+    model::{Object, ServiceRef, builtin},
+};
+
+const MAX_WAKES: usize = 32;
+
+/// Why an object is in the plan. Records store these names.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An object of a target CRD, or one that the request names.
+    Resource,
+    /// A resource that keeps being made again, so it goes after its controller stops.
+    Recreated,
+    /// Tied to a resource by a profile.
+    Companion,
+    /// Deleted by us on behalf of a manager or an owner.
+    Inventory,
+    /// Deleted by its manager's controller.
+    Pruned,
+    /// Taken by garbage collection.
+    Collected,
+    /// Taken with its namespace.
+    Content,
+    Crd,
+    Install,
+    /// Another operator's object that owns the install.
+    Root,
+    HelmRecord,
+    Namespace,
+    /// Not removed: something that the operator made in its own namespace.
+    Made,
+}
+
+impl Role {
+    pub fn is_resource(self) -> bool {
+        matches!(self, Self::Resource | Self::Recreated | Self::Companion)
+    }
+
+    pub fn is_install(self) -> bool {
+        matches!(self, Self::Crd | Self::Install | Self::Root | Self::HelmRecord)
+    }
+
+    /// Whether the request named it, rather than something else taking it along.
+    pub fn is_target(self) -> bool {
+        self.is_resource() || self.is_install()
+    }
+}
+
+pub struct Scope<'a> {
+    pub view: &'a View<'a>,
+    pub input: &'a Input<'a>,
+    pub spec: &'a RequestSpec,
+    pub rights: Rights<'a>,
+
+    /// Everything that goes.
+    pub members: BTreeMap<Node<'a>, Role>,
+    /// What the target matched, or would have taken, and stays.
+    pub kept: BTreeMap<Node<'a>, String>,
+    /// The operator's CRDs, whether they go or stay.
+    pub crds: Nodes<'a>,
+    /// The operator's kinds, as group and kind.
+    pub kinds: BTreeSet<(&'a str, &'a str)>,
+    /// The groups of the operator's CRDs, those already gone included.
+    pub groups: BTreeSet<&'a str>,
+    /// The install's Services, those already gone included.
+    pub services: BTreeSet<ServiceRef>,
+    /// What the operator made.
+    pub made: Nodes<'a>,
+    /// Under `Delete`: what `orphan` lists, and all that it made.
+    pub exempt: Nodes<'a>,
+    /// For each object that another's deletion takes along, that other.
+    pub taken_by: HashMap<Node<'a>, Node<'a>>,
+    /// What each manager that goes would prune.
+    pub inventories: BTreeMap<Node<'a>, Vec<Node<'a>>>,
+    /// Managers whose inventory we delete for them.
+    pub taken_over: Nodes<'a>,
+    /// Owners, with live controllers, of something that must stay.
+    pub orphaning: Nodes<'a>,
+    pub suspensions: BTreeMap<Node<'a>, Suspension<'a>>,
+    pub stuck: BTreeMap<Node<'a>, Diagnosis>,
+
+    pub blockers: Vec<Finding>,
+    pub warnings: Vec<String>,
+    /// Cleanups that are skipped whichever steps run.
+    pub skipped: Vec<Finding>,
+    pub wakes: Vec<Wake>,
+    pub recheck: Option<std::time::Duration>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(view: &'a View<'a>, input: &'a Input<'a>) -> Self {
+        Self {
+            view,
+            input,
+            spec: input.spec,
+            rights: Rights::new(view),
+            members: BTreeMap::new(),
+            kept: BTreeMap::new(),
+            crds: Nodes::new(),
+            kinds: BTreeSet::new(),
+            groups: BTreeSet::new(),
+            services: BTreeSet::new(),
+            made: Nodes::new(),
+            exempt: Nodes::new(),
+            taken_by: HashMap::new(),
+            inventories: BTreeMap::new(),
+            taken_over: Nodes::new(),
+            orphaning: Nodes::new(),
+            suspensions: BTreeMap::new(),
+            stuck: BTreeMap::new(),
+            blockers: Vec::new(),
+            warnings: Vec::new(),
+            skipped: Vec::new(),
+            wakes: Vec::new(),
+            recheck: None,
+        }
+    }
+
+    pub fn select(&mut self) {
+        if self.spec.names_objects() { self.select_resources() } else { self.select_install() }
+    }
+
+    pub fn ledger(&self) -> Option<&'a Ledger> {
+        self.input.ledger
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.ledger().is_some()
+    }
+
+    pub fn pin(&self, node: Node) -> Option<&'a Pin> {
+        self.ledger()?.pins.get(&node.uid)
+    }
+
+    /// The objects of the record that still exist.
+    pub fn pinned(&self, wanted: impl Fn(Role) -> bool) -> BTreeMap<Node<'a>, Role> {
+        let pins = self.ledger().into_iter().flat_map(|ledger| ledger.pins.values());
+        pins.filter(|pin| wanted(pin.role)).filter_map(|pin| Some((self.view.by_uid(&pin.id.uid)?, pin.role))).collect()
+    }
+
+    /// Once writing has begun, matching the target is not enough: a namesake must survive.
+    pub fn is_planned(&self, node: Node) -> bool {
+        !self.has_started() || self.pin(node).is_some_and(|pin| pin.role != Role::Made)
+    }
+
+    pub fn we_did(&self, node: Node, action: Action) -> bool {
+        self.ledger().is_some_and(|ledger| ledger.change(&node.uid, action).is_some())
+    }
+
+    pub fn role(&self, node: Node<'a>) -> Option<Role> {
+        self.members.get(&node).copied()
+    }
+
+    pub fn goes(&self, node: Node<'a>) -> bool {
+        self.members.contains_key(&node)
+    }
+
+    pub fn with_role(&self, wanted: impl Fn(Role) -> bool) -> Vec<Node<'a>> {
+        self.members.iter().filter(|(_, role)| wanted(**role)).map(|(node, _)| *node).collect()
+    }
+
+    pub fn is_operators_kind(&self, node: Node<'a>) -> bool {
+        self.kinds.contains(&node.object.kind.name())
+    }
+
+    /// Whether this object's controller is among those that the plan stops.
+    pub fn controller_stops(&self, node: Node<'a>) -> bool {
+        !self.spec.names_objects() && self.is_operators_kind(node)
+    }
+
+    /// Whether what this object made goes with it.
+    pub fn cleans_up(&self, node: Node<'a>) -> bool {
+        self.spec.cleans_up() && !self.exempt.contains(&node)
+    }
+
+    /// Whether the controllers are still being kept alive for cleanups.
+    pub fn is_cleaning_up(&self) -> bool {
+        self.spec.cleans_up() && !self.ledger().is_some_and(|ledger| ledger.reached(Milestone::CleanedUp))
+    }
+
+    /// The stage in which custom resources go.
+    pub fn resource_stage(&self) -> Stage {
+        if self.is_cleaning_up() { Stage::Finalize } else { Stage::Remove }
+    }
+
+    pub fn namespace(&self) -> Option<&'a str> {
+        self.spec.target.install_namespace.as_deref()
+    }
+
+    pub fn keep(&mut self, node: Node<'a>, why: impl Into<String>) {
+        self.members.remove(&node);
+        self.kept.entry(node).or_insert_with(|| why.into());
+    }
+
+    /// Blocks the plan on one object, and plans again when that object changes.
+    pub fn block(&mut self, node: Node<'a>, reason: Reason, message: String, remedy: String) {
+        self.blockers.push(Finding::about(&node, reason, message, remedy));
+        self.wake_on(node);
+    }
+
+    pub fn wake_on(&mut self, node: Node<'a>) {
+        self.wake_on_kind(node.object.kind.name(), &node.namespace, &node.name);
+    }
+
+    pub fn wake_on_kind(&mut self, kind: (&str, &str), namespace: &str, name: &str) {
+        let listing = self.view.kind(kind).map(|kind| kind.listing).filter(|listing| listing.covers(namespace));
+        if let Some(listing) = listing.filter(|_| self.wakes.len() < MAX_WAKES) {
+            let wake = Wake::on(listing, namespace, name);
+            if !self.wakes.contains(&wake) {
+                self.wakes.push(wake);
+            }
+        }
+    }
+}
+
+/// Part of teardown itself: its install, a request, a profile or a backup.
+pub fn is_ours(object: &Object) -> bool {
+    object.kind.group == api::GROUP
+        || object.labels.get(api::OWN_LABEL.0) == Some(api::OWN_LABEL.1)
+        || (object.is(builtin::CRD) && crd_group(object) == api::GROUP)
+}
+
+pub fn crd_group(crd: &Object) -> &str {
+    group_in(&crd.name)
+}
+
+pub fn group_in(crd_name: &str) -> &str {
+    crd_name.split_once('.').map_or("", |(_, group)| group)
+}

@@ -1,0 +1,198 @@
+//! What is known about products: built-in profiles and the cluster's own.
+
+pub mod path;
+mod validate;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
+
+use serde_json::Value;
+pub use validate::ProfileError;
+
+use crate::{
+    api::profile::*,
+    model::{Kind, Obj, Object, Pairs},
+    text::fits,
+};
+
+macro_rules! embedded {
+    ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("builtin/", $name, ".yaml")))),*] };
+}
+
+static BUILT_IN: LazyLock<BTreeMap<String, Arc<ProfileSpec>>> = LazyLock::new(|| {
+    let files = embedded![
+        "argo-cd",
+        "cert-manager",
+        "cloudnative-pg",
+        "crossplane",
+        "external-secrets",
+        "flux",
+        "flux-operator",
+        "karpenter",
+        "keda",
+        "kyverno",
+        "olm",
+        "prometheus-operator",
+        "strimzi",
+        "tofu-controller",
+    ];
+    let parse = |yaml| serde_saphyr::from_str::<TeardownProfile>(yaml).expect("a test reads every built-in profile");
+    files.into_iter().map(|(name, yaml)| (name.to_owned(), Arc::new(parse(yaml).spec))).collect()
+});
+
+/// The profiles in force. One in the cluster replaces the built-in one of its name.
+#[derive(Clone)]
+pub struct Catalog {
+    profiles: BTreeMap<String, Arc<ProfileSpec>>,
+    /// The cluster's profiles that cannot be used.
+    pub faulty: Vec<(Obj, ProfileError)>,
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self { profiles: BUILT_IN.clone(), faulty: Vec::new() }
+    }
+}
+
+/// All that the profiles say about one kind.
+#[derive(Default)]
+pub struct Knowledge<'a> {
+    pub profiles: Vec<(&'a str, &'a ProfileSpec)>,
+    pub controller: Option<&'a str>,
+    pub suspend: Option<&'a Switch>,
+    pub source: bool,
+    pub installs: bool,
+    pub stops_by_deletion: bool,
+    pub cleanup_when: Option<&'a Predicate>,
+    pub references: Vec<&'a Reference>,
+    pub goes_before: Vec<&'a KindPattern>,
+    pub restore_status: Option<&'a [String]>,
+    pub manages: Option<&'a Manages>,
+}
+
+impl Catalog {
+    /// Adds `TeardownProfile` objects to the built-in profiles.
+    pub fn with(objects: &[Obj]) -> Self {
+        let mut catalog = Self::default();
+        for object in objects {
+            match parse(object) {
+                Ok(profile) => drop(catalog.profiles.insert(object.name.clone(), Arc::new(profile))),
+                Err(error) => catalog.faulty.push((object.clone(), error)),
+            }
+        }
+        catalog
+    }
+
+    pub fn get(&self, name: &str) -> Option<&ProfileSpec> {
+        self.profiles.get(name).map(Arc::as_ref)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &ProfileSpec)> {
+        self.profiles.iter().map(|(name, profile)| (name.as_str(), profile.as_ref()))
+    }
+
+    pub fn about(&self, kind: &Kind) -> Knowledge<'_> {
+        let mut known = Knowledge::default();
+        for (name, profile) in self.iter() {
+            let rules: Vec<_> = profile.kinds.iter().filter(|rule| rule.matches.matches(kind)).collect();
+            if !rules.is_empty() || profile.install.has_group(&kind.group) {
+                known.profiles.push((name, profile));
+            }
+            for rule in rules {
+                known.controller = known.controller.or(rule.controller.as_deref());
+                known.suspend = known.suspend.or(rule.suspend.as_ref());
+                known.source |= rule.source;
+                known.installs |= rule.installs;
+                known.stops_by_deletion |= rule.stops_by_deletion;
+                known.cleanup_when = known.cleanup_when.or(rule.cleanup_when.as_ref());
+                known.references.extend(&rule.references);
+                known.goes_before.extend(&rule.goes_before);
+                known.restore_status = known.restore_status.or(rule.restore_status.as_deref());
+                known.manages = known.manages.or(rule.manages.as_ref());
+            }
+        }
+        known
+    }
+
+    /// The ways in which managers mark what they apply.
+    pub fn managers(&self) -> impl Iterator<Item = &Manages> {
+        self.iter().flat_map(|(_, profile)| &profile.kinds).filter_map(|rule| rule.manages.as_ref())
+    }
+
+    /// Whether some GitOps tool has marked this object as its own.
+    pub fn is_managed(&self, object: &Object) -> bool {
+        self.managers().any(|manages| manages.mark_on(object).is_some())
+    }
+}
+
+fn parse(object: &Object) -> Result<ProfileSpec, ProfileError> {
+    let body: Value = object.parse().unwrap_or_default();
+    let profile = serde_path_to_error::deserialize(&body["spec"]).map_err(|error| ProfileError {
+        field: format!("spec.{}", error.path()),
+        problem: error.inner().to_string(),
+    })?;
+    validate::validate(&profile)?;
+    Ok(profile)
+}
+
+/// Whether a value fits a pattern in which `$namespace` stands for the install namespace.
+fn fits_in(pattern: &str, value: &str, namespace: Option<&str>) -> bool {
+    match (pattern.contains("$namespace"), namespace) {
+        (false, _) => fits(pattern, value),
+        (true, Some(namespace)) => fits(&pattern.replace("$namespace", namespace), value),
+        (true, None) => false,
+    }
+}
+
+pub fn has_labels(labels: &Pairs, wanted: &Labels, namespace: Option<&str>) -> bool {
+    wanted.iter().all(|(key, pattern)| labels.get(key).is_some_and(|value| fits_in(pattern, value, namespace)))
+}
+
+impl Install {
+    pub fn has_group(&self, group: &str) -> bool {
+        self.api_groups.iter().any(|pattern| fits(pattern, group))
+    }
+
+    pub fn selects(&self, object: &Object, namespace: Option<&str>) -> bool {
+        self.selectors.iter().any(|labels| has_labels(&object.labels, labels, namespace))
+    }
+}
+
+impl ObjectPattern {
+    /// `namespace` stands for `$namespace`; it does not limit where the object is.
+    pub fn matches(&self, object: &Object, namespace: Option<&str>) -> bool {
+        object.kind.name() == (&self.group, &self.kind)
+            && self.namespace.as_ref().is_none_or(|pattern| fits_in(pattern, &object.namespace, namespace))
+            && self.name.as_ref().is_none_or(|pattern| fits_in(pattern, &object.name, namespace))
+            && has_labels(&object.labels, &self.labels, namespace)
+    }
+}
+
+impl KindPattern {
+    pub fn matches(&self, kind: &Kind) -> bool {
+        (self.kinds.is_empty() || self.kinds.contains(&kind.kind))
+            && self.category.as_ref().is_none_or(|category| kind.categories.contains(category))
+            && self.group.as_ref().is_none_or(|pattern| fits(pattern, &kind.group))
+    }
+}
+
+impl Manages {
+    pub fn leaves_marks(&self) -> bool {
+        self.name_label.is_some() || self.tracking_annotation.is_some()
+    }
+
+    /// The name, and the namespace if given, of the manager that marked this object.
+    pub fn mark_on<'o>(&self, object: &'o Object) -> Option<(&'o str, Option<&'o str>)> {
+        let tracked = self.tracking_annotation.as_ref().and_then(|key| object.annotations.get(key)?.split(':').next());
+        if let Some(manager) = tracked {
+            return Some(manager.split_once('_').map_or((manager, None), |(namespace, name)| (name, Some(namespace))));
+        }
+        let label = |key: &Option<String>| object.labels.get(key.as_ref()?);
+        Some((label(&self.name_label)?, label(&self.namespace_label)))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,95 @@
+//! What a profile must satisfy beyond its schema.
+
+use super::path::{Segment, segments};
+use crate::api::profile::*;
+
+const MAX_BYTES: usize = 256 << 10;
+
+#[derive(thiserror::Error, Clone, Debug, PartialEq)]
+#[error("{field}: {problem}")]
+pub struct ProfileError {
+    pub field: String,
+    pub problem: String,
+}
+
+type Checked = Result<(), ProfileError>;
+
+fn require(holds: bool, field: &str, problem: &str) -> Checked {
+    if holds { Ok(()) } else { Err(ProfileError { field: field.into(), problem: problem.into() }) }
+}
+
+fn each<T>(items: &[T], field: &str, check: impl Fn(&T, &str) -> Checked) -> Checked {
+    items.iter().enumerate().try_for_each(|(index, item)| check(item, &format!("{field}[{index}]")))
+}
+
+fn is_specific(pattern: &str) -> bool {
+    pattern.contains(char::is_alphanumeric)
+}
+
+pub fn validate(profile: &ProfileSpec) -> Checked {
+    require(serde_json::json!(profile).to_string().len() <= MAX_BYTES, "spec", "is over the limit of 256 KiB")?;
+    let install = &profile.install;
+    each(&install.api_groups, "spec.install.apiGroups", |group, field| {
+        let name = group.strip_prefix("*.").unwrap_or(group);
+        require(name.contains('.') && !name.contains(['*', '/']), field, "write example.com or *.example.com")
+    })?;
+    each(&install.selectors, "spec.install.selectors", |labels, field| {
+        require(labels.values().any(|value| is_specific(value)), field, "would match everything: name a label's value")
+    })?;
+    for (name, patterns) in [("objects", &install.objects), ("alsoStop", &install.also_stop), ("keeps", &install.keeps)]
+    {
+        each(patterns, &format!("spec.install.{name}"), |pattern, field| {
+            let narrow = pattern.name.as_deref().is_some_and(is_specific) || !pattern.labels.is_empty();
+            require(narrow || name == "keeps", field, "would match every object of the kind: write a name or labels")
+        })?;
+    }
+    each(&profile.finalizers, "spec.finalizers", |finalizer, field| {
+        require(is_specific(finalizer), field, "would claim every controller's finalizers: write a name or a domain")
+    })?;
+    each(&profile.kinds, "spec.kinds", rule)
+}
+
+fn rule(rule: &KindRule, field: &str) -> Checked {
+    let at = |name: &str| format!("{field}.{name}");
+    kind_pattern(&rule.matches, &at("match"))?;
+    each(&rule.goes_before, &at("goesBefore"), kind_pattern)?;
+    each(&rule.references, &at("references"), reference)?;
+    predicate(rule.cleanup_when.as_ref(), &at("cleanupWhen"))?;
+    if let Some(switch) = &rule.suspend {
+        let single = segments(&switch.path).is_some_and(|path| path.len() > 1 && !path.contains(&Segment::Each));
+        let places = ["spec.", "metadata.annotations", "metadata.labels"];
+        let settable = places.iter().any(|place| switch.path.starts_with(place));
+        require(single && settable, &at("suspend.path"), "write one field of spec, or an annotation or label")?;
+    }
+    if let Some(manages) = &rule.manages {
+        manages.inventory.iter().try_for_each(|inventory| reference(inventory, &at("manages.inventory")))?;
+        manages.helm_storage_namespace.iter().try_for_each(|p| path(p, &at("manages.helmStorageNamespace")))?;
+        predicate(Some(&manages.remote_when), &at("manages.remoteWhen"))?;
+        predicate(Some(&manages.prunes_when), &at("manages.prunesWhen"))?;
+        predicate(Some(&manages.spares), &at("manages.spares"))?;
+    }
+    Ok(())
+}
+
+fn kind_pattern(pattern: &KindPattern, field: &str) -> Checked {
+    let narrow = pattern.group.as_deref().is_some_and(is_specific) || pattern.category.is_some();
+    require(narrow || !pattern.kinds.is_empty(), field, "would match every kind: write a group, kinds or a category")
+}
+
+fn path(text: &str, field: &str) -> Checked {
+    require(segments(text).is_some(), field, "write a path such as spec.items[].name or metadata.labels[a.b/c]")
+}
+
+fn reference(reference: &Reference, field: &str) -> Checked {
+    path(&reference.path, &format!("{field}.path"))?;
+    predicate(reference.when.as_ref(), &format!("{field}.when"))
+}
+
+fn predicate(predicate: Option<&Predicate>, field: &str) -> Checked {
+    each(predicate.map_or(&[], Vec::as_slice), field, |tests, field| {
+        each(tests, field, |test, field| {
+            path(&test.path, &format!("{field}.path"))?;
+            require(!test.is.is_empty() || !test.is_not.is_empty(), field, "tests nothing: write is or isNot")
+        })
+    })
+}

@@ -1,0 +1,193 @@
+//! Facts to status: the message and the conditions. Pure.
+
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::{Condition, Time},
+    jiff::Timestamp,
+};
+
+use crate::{
+    api::{Finding, LIST_CAP, Phase, Progress, RequestStatus},
+    text::{clip, counted, inert},
+};
+
+/// What the other fields of a status cannot tell.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    Active,
+    Paused,
+    /// The cluster cannot be read or the record saved just now.
+    Retrying(String),
+    NothingFound,
+    AlreadyRan,
+}
+
+impl RequestStatus {
+    pub fn phase(&self) -> Phase {
+        self.phase.unwrap_or(Phase::Planning)
+    }
+
+    pub fn blockers(&self) -> &[Finding] {
+        self.plan.as_ref().map_or(&[], |plan| &plan.blockers)
+    }
+
+    pub fn condition(&self, name: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == name)
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.condition("Stalled").is_some_and(|stalled| stalled.status == "True")
+    }
+
+    pub fn set_progress(&mut self, removed: usize, total: usize) {
+        self.progress = Some(Progress { total, removed, summary: format!("{removed}/{total}") });
+    }
+
+    pub fn set_stuck(&mut self, stuck: &[Finding]) {
+        (self.stuck_count, self.stuck) = (Some(stuck.len()), stuck.iter().take(LIST_CAP).cloned().collect());
+    }
+
+    pub fn set_suspended(&mut self, suspended: &[Finding]) {
+        (self.suspended_count, self.suspended) = capped(suspended.iter());
+    }
+
+    pub fn set_skipped<'f>(&mut self, skipped: impl Iterator<Item = &'f Finding> + Clone) {
+        (self.skipped_cleanup_count, self.skipped_cleanups) = capped(skipped);
+    }
+
+    /// Stalls on something that is wrong with the request rather than with its plan.
+    pub fn refuse(&mut self, blocker: Finding) {
+        self.plan.get_or_insert_default().blockers = vec![blocker];
+    }
+
+    /// Derives the message and conditions from the other fields.
+    pub fn conclude(&mut self, standing: &Standing, now: Timestamp) {
+        let phase = *self.phase.get_or_insert(Phase::Planning);
+        let is_paused = *standing == Standing::Paused;
+        let obstacle = self.blockers().first().or(self.stuck.first()).filter(|_| !phase.is_final() && !is_paused);
+        let (reason, message) = match (standing, obstacle) {
+            (Standing::Paused, _) => ("Suspended".into(), "Paused by the request's spec".into()),
+            (Standing::Retrying(error), None) => ("Retrying".into(), format!("Retrying: {}", inert(error))),
+            (Standing::NothingFound, _) => {
+                ("NothingFound".into(), "The target matched nothing: check it, or set allowEmpty".into())
+            }
+            (Standing::AlreadyRan, _) => {
+                ("AlreadyRan".into(), "A request of this name and target has succeeded: rename it to run again".into())
+            }
+            (_, Some(obstacle)) => (format!("{:?}", obstacle.reason), obstacle.to_string()),
+            (Standing::Active, None) => (format!("{phase:?}"), self.activity()),
+        };
+        let is_stalled = obstacle.is_some() || *standing == Standing::NothingFound;
+        let is_ready = !is_stalled && !is_paused && (phase.is_final() || phase == Phase::Planned);
+        let remedy = obstacle.map(|obstacle| format!(". {}", obstacle.remedy)).unwrap_or_default();
+        let detail = format!("{message}{remedy}");
+        let is_planned = self.blockers().is_empty() && !matches!(phase, Phase::Planning | Phase::Skipped);
+
+        let mut conditions = vec![match is_planned {
+            true => ("Planned", true, "Planned", self.plan.as_ref().map_or("", |plan| &plan.digest)),
+            false => ("Planned", false, &*reason, &*message),
+        }];
+        conditions.extend(Phase::WORKING.map(|(working, name)| match phase {
+            Phase::Skipped => (name, false, "Skipped", ""),
+            _ if phase > working => (name, true, "Done", ""),
+            _ if phase == working => (name, false, if is_stalled { "Stalled" } else { "InProgress" }, ""),
+            _ => (name, false, "Pending", ""),
+        }));
+        conditions.extend([
+            ("Complete", phase == Phase::Succeeded, &*reason, &*message),
+            ("Ready", is_ready, &reason, &message),
+            ("Reconciling", !is_ready && !is_stalled, &reason, ""),
+            ("Stalled", is_stalled, &reason, if is_stalled { &detail } else { "" }),
+        ]);
+        self.conditions = conditions.into_iter().map(|condition| self.next_condition(condition, now)).collect();
+        self.message = clip(&message, 160);
+    }
+
+    /// The transition time moves only when the status does.
+    fn next_condition(&self, (name, holds, reason, message): (&str, bool, &str, &str), now: Timestamp) -> Condition {
+        let status = if holds { "True" } else { "False" };
+        let unchanged = self.condition(name).filter(|before| before.status == status);
+        let now = Time(Timestamp::from_second(now.as_second()).unwrap_or(now));
+        Condition {
+            type_: name.into(),
+            status: status.into(),
+            reason: reason.into(),
+            message: message.into(),
+            observed_generation: Some(self.observed_generation),
+            last_transition_time: unchanged.map_or(now, |before| before.last_transition_time.clone()),
+        }
+    }
+
+    fn activity(&self) -> String {
+        let total = counted(self.progress.as_ref().map_or(0, |progress| progress.total), "object");
+        match self.phase() {
+            Phase::Planning | Phase::Skipped => "Reading the cluster".into(),
+            Phase::Planned => format!("Dry run: {total} would be removed"),
+            Phase::SuspendingSources => "Quieting whatever could put a target back".into(),
+            Phase::DrainingFinalizers => "Removing objects that hold finalizers".into(),
+            Phase::DeletingResources => "Removing the remaining objects".into(),
+            Phase::DeletingCRDs => "Removing CRDs".into(),
+            Phase::ReleasingNamespace => "Removing what remains of the install".into(),
+            Phase::Succeeded => {
+                let skipped =
+                    self.skipped_cleanup_count.map(|count| format!("; {} skipped", counted(count, "cleanup")));
+                let suspended = self.suspended_count.map(|count| format!("; {count} left suspended"));
+                let namespace = self.plan.iter().flat_map(|plan| &plan.kept).find(|kept| kept.kind == "Namespace");
+                let namespace = namespace.map(|kept| format!("; {} stays: {}", kept.subject(), kept.message));
+                [Some(format!("Removed {total}")), skipped, suspended, namespace].into_iter().flatten().collect()
+            }
+        }
+    }
+}
+
+fn capped<'f>(findings: impl Iterator<Item = &'f Finding> + Clone) -> (Option<usize>, Vec<Finding>) {
+    (Some(findings.clone().count()).filter(|&count| count > 0), findings.take(LIST_CAP).cloned().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::Reason;
+
+    fn holding(status: &RequestStatus) -> Vec<&str> {
+        status.conditions.iter().filter(|c| c.status == "True").map(|c| c.type_.as_str()).collect()
+    }
+
+    fn at(phase: Phase, standing: Standing) -> RequestStatus {
+        let mut status = RequestStatus { phase: Some(phase), ..RequestStatus::default() };
+        status.conclude(&standing, Timestamp::UNIX_EPOCH);
+        status
+    }
+
+    #[test]
+    fn conditions_follow_the_phase() {
+        assert_eq!(holding(&at(Phase::Planning, Standing::Active)), ["Reconciling"]);
+        assert_eq!(holding(&at(Phase::Planned, Standing::Active)), ["Planned", "Ready"]);
+        let draining = at(Phase::DrainingFinalizers, Standing::Active);
+        assert_eq!(holding(&draining), ["Planned", "SourcesSuspended", "Reconciling"]);
+        assert!(holding(&at(Phase::Succeeded, Standing::Active)).ends_with(&[
+            "NamespaceReleased",
+            "Complete",
+            "Ready"
+        ]));
+    }
+
+    #[test]
+    fn a_skipped_request_is_never_complete() {
+        assert_eq!(holding(&at(Phase::Skipped, Standing::NothingFound)), ["Stalled"]);
+        assert_eq!(holding(&at(Phase::Skipped, Standing::AlreadyRan)), ["Ready"]);
+    }
+
+    #[test]
+    fn a_new_message_does_not_move_the_transition_time() {
+        let mut status = at(Phase::DrainingFinalizers, Standing::Active);
+        let later = |seconds| Timestamp::from_second(seconds).unwrap();
+        for (seconds, message) in [(10, "first"), (20, "second")] {
+            status.set_stuck(&[Finding::general(Reason::ForeignFinalizer, message, "wait")]);
+            status.conclude(&Standing::Active, later(seconds));
+        }
+        let stalled = status.condition("Stalled").unwrap();
+        assert_eq!((&*stalled.reason, &*stalled.message), ("ForeignFinalizer", "second. wait"));
+        assert_eq!(stalled.last_transition_time.0, later(10));
+        assert!(!holding(&status).contains(&"Reconciling"));
+    }
+}
