@@ -226,7 +226,10 @@ impl Cluster {
     fn explain_failure(&self) {
         let requests = self.call("GET", "/apis/teardown.dev/v1alpha1/teardownrequests", &Value::Null);
         for request in requests.unwrap_or_default().items("/items") {
-            eprintln!("--- status of {}\n{}", request.name(), serde_saphyr::to_string(&request["status"]).unwrap());
+            let holding = request.items("/status/conditions").iter().filter(|it| it["status"] == "True");
+            let holding: Vec<_> = holding.map(|condition| condition.text("/type")).collect();
+            let status = request["status"].with(json!({"conditions": holding.join(", "), "plan": {"counts": null}}));
+            eprintln!("--- status of {}\n{}", request.name(), serde_saphyr::to_string(&status).unwrap());
         }
         for log in self.operator_logs.lock().iter().flat_map(|logs| logs.iter().rev().take(2).rev()) {
             eprintln!("--- {}\n{}", log.display(), last_lines(&read(log), 40));

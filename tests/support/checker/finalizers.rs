@@ -35,8 +35,9 @@ pub(super) fn check(evidence: &Evidence, planned: &Planned) -> Vec<String> {
         if call.verb != "patch" || call.request["metadata"].get("finalizers").is_none() {
             continue;
         }
+        let patched = version(&call.request).or(version(&call.response).map(|new| new - 1)).unwrap_or_default();
         let versions = history.get(uid_condition(call));
-        let Some((_, held)) = versions.and_then(|all| all.range(..=version(&call.request)).next_back()) else {
+        let Some((_, held)) = versions.and_then(|all| all.range(..=patched).next_back()) else {
             continue;
         };
         let written = call.request.finalizers();
@@ -53,8 +54,8 @@ pub(super) fn check(evidence: &Evidence, planned: &Planned) -> Vec<String> {
     violations
 }
 
-fn version(object: &Value) -> u64 {
-    object.text("/metadata/resourceVersion").parse().unwrap_or(u64::MAX)
+fn version(object: &Value) -> Option<u64> {
+    object.text("/metadata/resourceVersion").parse().ok()
 }
 
 /// Each object's finalizers at each resourceVersion that was seen.
@@ -62,7 +63,11 @@ fn history<'a>(evidence: &Evidence<'a>) -> HashMap<&'a str, BTreeMap<u64, Vec<&'
     let mut history = HashMap::<_, BTreeMap<_, _>>::new();
     for object in evidence.before.objects.values().chain(evidence.calls.iter().map(|call| &call.response)) {
         // A write that lets an object go answers with the version that it replaced.
-        history.entry(object.uid()).or_default().entry(version(object)).or_insert_with(|| object.finalizers());
+        history
+            .entry(object.uid())
+            .or_default()
+            .entry(version(object).unwrap_or_default())
+            .or_insert_with(|| object.finalizers());
     }
     history
 }

@@ -11,7 +11,8 @@ const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s
 const READ_WHOLE: [&str; 4] =
     ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "TeardownProfile"];
 
-/// Every object in the cluster but Events; of most, only the metadata.
+/// Every object in the cluster, but for Events and what the API server derives from Services and
+/// CRDs. Of most, only the metadata.
 pub struct Snapshot {
     /// By UID.
     pub objects: HashMap<String, Value>,
@@ -30,7 +31,7 @@ impl Cluster {
         let kinds: HashMap<_, _> =
             served.into_iter().chain(custom).map(|kind| ((kind.group.clone(), kind.plural.clone()), kind)).collect();
 
-        let skipped = ["Event", "ComponentStatus", "CustomResourceDefinition"];
+        let skipped = ["Event", "IPAddress", "ComponentStatus", "CustomResourceDefinition"];
         let wanted = kinds.values().filter(|kind| !skipped.contains(&kind.name.as_str()));
         let lists = stream::iter(wanted).map(|kind| async move {
             let accept = if READ_WHOLE.contains(&kind.name.as_str()) { "application/json" } else { METADATA };
@@ -43,6 +44,7 @@ impl Cluster {
                 Err(_) => drop(unreadable.insert((kind.group.clone(), kind.name.clone()))),
             }
         }
+        objects.retain(|object| object.label("kube-aggregator.kubernetes.io/automanaged").is_none());
         Snapshot { objects: objects.into_iter().map(|it| (it.uid().to_owned(), it)).collect(), kinds, unreadable }
     }
 }
