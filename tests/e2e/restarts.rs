@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-/// Refuses to delete what is labelled `held`, and to store Secrets in a namespace labelled so.
+/// Refuses to delete or release what is labelled `held`, and to store Secrets in a namespace labelled so.
 const HOLD: &str = r#"
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -11,9 +11,13 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: ["*"], apiVersions: ["*"], operations: [DELETE], resources: ["*"]}
+      - {apiGroups: [example.com], apiVersions: [v1], operations: [UPDATE], resources: [widgets]}
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}
   validations:
     - expression: "request.operation != 'DELETE' || !('held' in oldObject.metadata.?labels.orValue({}))"
+    - expression: >-
+        request.operation != 'UPDATE' || !('held' in object.metadata.?labels.orValue({})) ||
+        object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([])
     - expression: "request.operation != 'CREATE' || !('held' in namespaceObject.metadata.labels)"
 ---
 apiVersion: admissionregistration.k8s.io/v1
