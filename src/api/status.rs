@@ -188,6 +188,7 @@ pub enum Reason {
     InvalidProfile,
     UnknownKind,
     OwnInstall,
+    AlreadyTerminating,
     SharedCRD,
     SharedManager,
     NeededElsewhere,

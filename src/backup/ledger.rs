@@ -27,6 +27,11 @@ pub enum Entry<'a> {
         #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
         body: Option<&'a RawValue>,
     },
+    /// An object that must stay, for a reason that the teardown may erase.
+    Spared {
+        uid: String,
+        why: Spared,
+    },
     Change(Change),
     Skipped(Finding),
     Milestone(Milestone),
@@ -41,6 +46,18 @@ pub struct Header {
     pub started: Timestamp,
     pub spec: RequestSpec,
     pub plan: PlanSummary,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum Spared {
+    /// The operator made it, in a namespace that may be deleted.
+    Made,
+    /// `orphan` lists it, or what made it.
+    Exempt,
+    Kept(String),
+    /// One of the operator's own CRDs, which stays.
+    KeptCrd(String),
 }
 
 /// A write to an object that may outlast the teardown.
@@ -81,13 +98,16 @@ pub struct Ledger {
     pub pins: HashMap<String, Pin>,
     /// By UID.
     pub changes: HashMap<String, Vec<Change>>,
+    /// By UID.
+    pub spared: HashMap<String, Vec<Spared>>,
     pub skipped: Vec<Finding>,
     milestones: Vec<Milestone>,
 }
 
 impl Ledger {
     pub fn new(header: Header) -> Self {
-        Self { header, pins: HashMap::new(), changes: HashMap::new(), skipped: Vec::new(), milestones: Vec::new() }
+        let (pins, changes, spared, skipped, milestones) = Default::default();
+        Self { header, pins, changes, spared, skipped, milestones }
     }
 
     pub fn apply(&mut self, entry: Entry) {
@@ -97,6 +117,7 @@ impl Ledger {
                 self.pins.insert(id.uid.clone(), Pin { id, role, generation, own });
             }
             Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change),
+            Entry::Spared { uid, why } => self.spared.entry(uid).or_default().push(why),
             Entry::Skipped(finding) => self.skipped.push(finding),
             Entry::Milestone(milestone) => self.milestones.push(milestone),
         }
@@ -104,6 +125,11 @@ impl Ledger {
 
     pub fn change(&self, uid: &str, action: Action) -> Option<&Change> {
         self.changes.get(uid)?.iter().find(|change| change.action == action)
+    }
+
+    /// The objects that progress counts.
+    pub fn counted(&self) -> impl Iterator<Item = &Pin> {
+        self.pins.values().filter(|pin| pin.role != Role::Plumbing)
     }
 
     pub fn times(&self, milestone: Milestone) -> usize {

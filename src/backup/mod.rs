@@ -6,7 +6,7 @@ mod ledger;
 mod secrets;
 
 pub use file::FileStore;
-pub use ledger::{Change, Entry, Header, Ledger, Milestone, Pin};
+pub use ledger::{Change, Entry, Header, Ledger, Milestone, Pin, Spared};
 pub use secrets::SecretStore;
 
 use crate::model::ApiError;

@@ -21,6 +21,8 @@ pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Opt
         })
         .collect();
 
+    entries.extend(plan.newly_spared.iter().cloned().map(|(uid, why)| Entry::Spared { uid, why }));
+
     let is_recorded = |change: &Change| {
         let mut earlier = ledger.and_then(|ledger| ledger.changes.get(&change.id.uid)).into_iter().flatten();
         // Of a suspension or a stop, the state before the first is the one to go back to.
@@ -34,7 +36,10 @@ pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Opt
     }
     let mut known: HashSet<_> = ledger.iter().flat_map(|ledger| &ledger.skipped).map(key).collect();
     // Under Delete, a later stage's cleanup may yet run.
-    let certain = plan.steps.iter().filter(|step| step.stage == stage || !spec.cleans_up());
+    let certain = plan
+        .steps
+        .iter()
+        .filter(|step| step.stage == stage || !spec.cleans_up() || step.action == Some(Action::Orphan));
     let hooks = plan.skipped.iter().filter(|finding| finding.reason == Reason::DeleteHook);
     let skipped = certain.filter_map(|step| step.skips.as_deref()).chain(hooks);
     entries.extend(skipped.filter(|finding| known.insert(key(finding))).cloned().map(Entry::Skipped));

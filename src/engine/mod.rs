@@ -1,7 +1,7 @@
 //! The loop around observe, plan, execute and report. It knows neither the operator nor the terminal.
 
 mod approval;
-mod entries;
+pub mod entries;
 mod pass;
 mod resistance;
 

@@ -269,9 +269,7 @@ impl Teardown {
                 record.append(vec![Entry::Milestone(Milestone::Succeeded)]).await?;
             }
         }
-        let removed = self
-            .ledger()
-            .map_or(0, |ledger| ledger.pins.values().filter(|pin| pin.role != crate::plan::Role::Made).count());
+        let removed = self.ledger().map_or(0, |ledger| ledger.counted().count());
         let suspended = self.status.suspended.clone();
         self.describe(plan.unwrap_or(&Plan { removed, suspended, ..Plan::default() }));
         self.status.set_stuck(&[]);

@@ -34,12 +34,14 @@ impl<'a> Scope<'a> {
     /// What an earlier pass set going, and whose cause may be gone by now.
     fn resume_cascades(&mut self) {
         let Some(ledger) = self.ledger() else { return };
-        for (node, role) in self.pinned(|role| matches!(role, Role::Inventory | Role::Pruned | Role::Collected)) {
+        for (node, role) in
+            self.pinned(|role| matches!(role, Role::Inventory | Role::Pruned | Role::Collected | Role::Plumbing))
+        {
             let was_removed = |uid: &String| ledger.pins.contains_key(uid) && self.view.by_uid(uid).is_none();
             let ownerless = !node.owners.is_empty() && node.owners.iter().all(|owner| was_removed(&owner.uid));
             if role == Role::Inventory && self.cleans_up(node) && self.why_spared(node).is_none() {
                 self.members.entry(node).or_insert(Role::Inventory);
-            } else if node.is_terminating() || ownerless {
+            } else if node.is_terminating() || (ownerless && !self.made.contains(&node)) {
                 self.members.entry(node).or_insert(Role::Collected);
             }
         }
@@ -84,7 +86,7 @@ impl<'a> Scope<'a> {
 
         let mut taken = Vec::new();
         for node in dependents {
-            let is_install_plumbing = node.is(builtin::ENDPOINTS)
+            let is_install_plumbing = node.owners.is_empty()
                 || (!role.is_resource() && builtin::is_plumbing(&node) && !self.made.contains(&node));
             if self.goes(node) {
                 if takes_all && !role.is_install() && role != Role::Namespace {

@@ -78,6 +78,10 @@ impl<'a> Scope<'a> {
         }
     }
 
+    fn recorded_kinds(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.ledger().into_iter().flat_map(|ledger| ledger.pins.values()).map(|pin| pin.id.kind_name())
+    }
+
     fn deletes_a_namespace(&self) -> bool {
         self.view.of(builtin::NAMESPACE).any(|namespace| self.goes(namespace) && !namespace.is_terminating())
     }
@@ -105,7 +109,8 @@ impl<'a> Scope<'a> {
             let blocks = covering().next().is_some()
                 || view.crd_of(definition).is_some_and(|crd| self.goes(crd))
                 || (deletes_a_namespace && definition.namespaced)
-                || self.members.keys().any(|node| node.kind.name() == definition.name())
+                || self.recorded_kinds().any(|recorded| recorded == definition.name())
+|| self.members.keys().any(|node| node.kind.name() == definition.name())
                 // Garbage collection sees what is only hidden from us, and could take it.
                 || (!self.spec.names_objects() && (is_forbidden || !is_broken_elsewhere));
             if !blocks {
@@ -151,6 +156,7 @@ impl<'a> Scope<'a> {
         for (group, name) in self.foreign_stale_apis().collect::<Vec<_>>() {
             let is_named = self.names_group(group)
                 || self.groups.contains(group)
+                || self.recorded_kinds().any(|(recorded, _)| recorded == group)
                 || target.roots.iter().any(|root| root.group == group)
                 || target.resources.iter().any(|filter| filter.group.as_deref() == Some(group));
             let effect =

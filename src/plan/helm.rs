@@ -43,7 +43,12 @@ pub fn record_of(object: &Object) -> Option<&str> {
 impl<'a> View<'a> {
     pub fn helm_records(&self, name: &str, namespace: &str) -> Vec<Node<'a>> {
         let stores = [builtin::SECRET, builtin::CONFIG_MAP].into_iter().filter_map(|kind| self.kind(kind));
-        let stored = stores.flat_map(|kind| self.nodes_in(kind, namespace));
+        let prefix = format!("sh.helm.release.v1.{name}.v");
+        let stored = stores.map(|kind| self.nodes_in(kind, namespace)).flat_map(|nodes| {
+            nodes[nodes.partition_point(|node| node.name < prefix)..]
+                .iter()
+                .take_while(|node| node.name.starts_with(&prefix))
+        });
         stored.filter(|node| record_of(node) == Some(name)).copied().collect()
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde_json::json;
+
 use super::{
     helm::Chart,
     scope::{Role, Scope, crd_group, group_in, is_ours},
@@ -38,7 +40,8 @@ impl<'a> Scope<'a> {
             matched.all.insert(node);
             matched.roots.extend((role == Role::Root).then_some(node));
         }
-        matched.all.retain(|&node| self.is_planned(node) || node.is(builtin::CRD) && self.stays(node, &matched.chart));
+        matched.all.retain(|&node| self.is_planned_target(node));
+        matched.all.extend(self.view.of(builtin::CRD).filter(|&crd| self.is_kept_crd(crd)));
         self.refuse_our_own(&mut matched);
         self.follow_ownership(&mut matched);
 
@@ -136,7 +139,8 @@ impl<'a> Scope<'a> {
             let mut installers = matched.roots.clone();
             installers.extend(resources.iter().filter(|&&node| view.known(node).installs));
             installers.extend(self.crds.iter().flat_map(|&crd| view.ancestors(crd)).filter(|n| resources.contains(n)));
-            let is_install = |node: Node<'a>| !is_ours(&node) && !resources.contains(&node) && self.is_planned(node);
+            let is_install =
+                |node: Node<'a>| !is_ours(&node) && !resources.contains(&node) && self.is_planned_target(node);
             let mut owned =
                 view.descendants(installers.iter().copied(), |n| is_install(n) && !builtin::is_plumbing(&n));
             // What has an owner outside is shared, and so is whatever only it owns.
@@ -157,21 +161,19 @@ impl<'a> Scope<'a> {
         matched.roots.retain(|node| !resources.contains(node));
 
         let makers = resources.iter().filter(|node| !installers.contains(node)).copied();
-        self.made = view.descendants(makers, |node| !resources.contains(&node) && !node.is(builtin::CRD));
-        self.made.extend(self.pinned(|role| role == Role::Made).into_keys());
+        let makers = makers.chain(self.made.iter().copied());
+        let made = view.descendants(makers, |node| !resources.contains(&node) && !node.is(builtin::CRD));
+        self.made.extend(made);
         for pattern in self.selected_profiles().flat_map(|profile| &profile.install.keeps) {
             let namespace = self.namespace();
             self.made.extend(view.of((&pattern.group, &pattern.kind)).filter(|n| pattern.matches(n, namespace)));
         }
     }
 
-    /// Whether a matched CRD stays by policy.
-    fn stays(&self, crd: Node<'a>, chart: &Chart<'a>) -> bool {
-        self.why_crd_stays(crd, chart).is_some()
-    }
-
     fn why_crd_stays(&self, crd: Node<'a>, chart: &Chart<'a>) -> Option<&'static str> {
         match self.spec.crd_policy {
+            _ if self.is_kept_crd(crd) => Some("the plan keeps it"),
+            _ if crd.is_terminating() && self.pin(crd).is_some() => None,
             Some(CrdPolicy::Keep) => Some("crdPolicy is Keep"),
             None if chart.keeps(crd) && !crd.is_terminating() => {
                 Some("Helm was told to keep it, so its objects stay too; crdPolicy: Delete takes them")
@@ -196,7 +198,18 @@ impl<'a> Scope<'a> {
                 && view.instances(crd).any(|node| matched.all.contains(&node) && matched.chart.keeps(node));
             let why = self.why_crd_stays(crd, &matched.chart);
             if let Some(why) = why.or(holds_kept.then_some("Helm was told to keep one of its objects")) {
+                if crd.is_terminating() && !self.has_started() {
+                    let message = "it is being deleted already, so it cannot be kept".into();
+                    let remedy = format!(
+                        "Save its objects if you need them, then {}",
+                        self.edit_request(json!({"crdPolicy": "Delete"}))
+                    );
+                    self.block(crd, Reason::AlreadyTerminating, message, remedy);
+                }
                 self.keep(crd, why);
+                // What we have begun to delete must still be seen through.
+                let begun = view.instances(crd).filter(|&node| node.is_terminating() && self.pin(node).is_some());
+                self.members.extend(begun.map(|node| (node, Role::Resource)).collect::<Vec<_>>());
                 continue;
             }
             self.members.insert(crd, Role::Crd);
@@ -232,7 +245,9 @@ impl<'a> Scope<'a> {
         let view = self.view;
         let mut candidates = BTreeMap::new();
         for &node in &matched.all {
-            if node.is(builtin::CRD) || self.goes(node) || builtin::is_plumbing(&node) || builtin::is_ambient(&node) {
+            let is_decided =
+                node.is(builtin::CRD) || self.goes(node) || (self.has_started() && self.kept.contains_key(&node));
+            if is_decided || builtin::is_plumbing(&node) || builtin::is_ambient(&node) {
                 continue;
             }
             let is_root = matched.roots.contains(&node);

@@ -74,8 +74,9 @@ impl<'a> Scope<'a> {
                 pending.extend(self.threatened(manager, &applied, &controllers).map(|child| (manager, child)));
             }
         }
+        let mut visited = Nodes::new();
         while let Some((manager, child)) = pending.pop() {
-            if self.suspensions.contains_key(&manager) || !self.may_suspend(manager, child) {
+            if !visited.insert(manager) || !self.may_suspend(manager, child) {
                 continue;
             }
             let mut suspension =

@@ -175,7 +175,7 @@ impl<'a> Scope<'a> {
         };
         let is_marked = !labels.is_empty() || !annotations.is_empty();
         // After the start, marks that the record does not know are those of a later install.
-        let is_planned = !self.has_started() || self.we_did(namespace, Action::Unmark);
+        let is_planned = !self.has_started() || self.we_did(namespace, Action::Unmark) || self.pin(namespace).is_some();
         (is_marked && is_planned).then(|| (patch(|_| Value::Null), patch(|value| value.into())))
     }
 }

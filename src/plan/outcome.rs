@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     api::{Count, Finding, LIST_CAP, Phase, PlanSummary, Reason},
+    backup::Spared,
     cluster::Right,
     model::{Obj, builtin},
     text::{clip, counted, inert},
@@ -38,6 +39,8 @@ pub struct Plan {
     pub edges: Vec<(usize, usize)>,
     /// What the record lacks.
     pub unrecorded: Vec<Member>,
+    /// By UID.
+    pub newly_spared: Vec<(String, Spared)>,
     pub blockers: Vec<Finding>,
     pub warnings: Vec<String>,
     pub kept: Vec<Finding>,
@@ -74,10 +77,11 @@ impl<'a> Scope<'a> {
         let mut kept: Vec<_> =
             self.kept.iter().map(|(node, why)| Finding::about(node, Reason::Kept, why, "")).collect();
         kept.sort_by_key(|finding| finding.kind != "Namespace");
-        let was_removed = |pin: &&crate::backup::Pin| pin.role != Role::Made && self.view.by_uid(&pin.id.uid).is_none();
+        let was_removed = |pin: &&crate::backup::Pin| self.view.by_uid(&pin.id.uid).is_none();
         self.blockers.sort_by_key(|blocker| blocker.reason != Reason::UnknownProfile);
         Plan {
             unrecorded: self.unrecorded(),
+            newly_spared: self.newly_spared(),
             stuck: self.stuck_list(&steps, &order.edges),
             suspended: self.still_suspended(),
             stopped: self
@@ -86,7 +90,7 @@ impl<'a> Scope<'a> {
                 .filter(|n| n.is_any(&builtin::SERVERS))
                 .map(|n| n.object.clone())
                 .collect(),
-            removed: self.ledger().map_or(0, |ledger| ledger.pins.values().filter(was_removed).count()),
+            removed: self.ledger().map_or(0, |ledger| ledger.counted().filter(was_removed).count()),
             warnings: self.warnings.iter().map(|warning| clip(&inert(warning), 1000)).collect(),
             steps: steps.list,
             edges: order.edges,
@@ -179,15 +183,9 @@ impl<'a> Scope<'a> {
     }
 
     fn unrecorded(&self) -> Vec<Member> {
-        let in_reach = |node: &&Node<'a>| {
-            self.spec.cleans_up() || (self.may_delete_namespace() && Some(&*node.namespace) == self.namespace())
-        };
-        let spared = self.exempt.iter().chain(self.made.iter().filter(|_| !self.spec.cleans_up())).filter(in_reach);
-        let spared = spared
-            .filter(|&&node| self.role(node).is_none_or(|role| role == Role::Content))
-            .map(|node| (node, &Role::Made));
         let mut members = Vec::new();
-        for (&node, &role) in self.members.iter().chain(spared).filter(|(node, _)| is_lasting(node)) {
+        for (&node, &role) in self.members.iter().filter(|(node, role)| is_lasting(node) || **role != Role::Content) {
+            let role = if is_lasting(&node) { role } else { Role::Plumbing };
             let pin = self.pin(node);
             // Our own suspension, and a deletion, raise the generation without being the user's edit.
             let was_edited = pin.is_some_and(|pin| role.is_resource() && node.generation > pin.generation)
@@ -195,7 +193,7 @@ impl<'a> Scope<'a> {
                 && !self.we_did(node, Action::Suspend);
             let became_ours = pin.is_some_and(|pin| pin.role != Role::Inventory && role == Role::Inventory);
             if pin.is_none() || was_edited || became_ours {
-                let back_up = role != Role::Made && !became_ours;
+                let back_up = role != Role::Plumbing && !became_ours;
                 if back_up {
                     self.view.want(node);
                 }
@@ -204,6 +202,23 @@ impl<'a> Scope<'a> {
             }
         }
         members
+    }
+
+    fn newly_spared(&self) -> Vec<(String, Spared)> {
+        let is_in_reach = |node: &&Node<'a>| {
+            !self.spec.cleans_up() && self.may_delete_namespace() && Some(&*node.namespace) == self.namespace()
+        };
+        let made = self.made.iter().filter(is_in_reach).map(|node| (node, Spared::Made));
+        let exempt = self.exempt.iter().map(|node| (node, Spared::Exempt));
+        // Whether a namespace is empty is decided afresh to the last.
+        let kept = self.kept.iter().filter(|(node, _)| !node.is(builtin::NAMESPACE)).map(|(node, why)| {
+            (node, if self.crds.contains(node) { Spared::KeptCrd(why.clone()) } else { Spared::Kept(why.clone()) })
+        });
+        let is_new = |(node, why): &(&Node, Spared)| {
+            let recorded = self.ledger().and_then(|ledger| ledger.spared.get(&node.uid));
+            !recorded.is_some_and(|recorded| recorded.contains(why))
+        };
+        made.chain(exempt).chain(kept).filter(is_new).map(|(node, why)| (node.uid.clone(), why)).collect()
     }
 
     /// The stuck objects, and the resources that wait for them.

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     api::{Finding, Phase, Reason, profile::SuspendedDeletion},
+    backup::Spared,
     model::builtin,
     text::some_of,
 };
@@ -117,6 +118,10 @@ impl<'a> Scope<'a> {
                 Some(place) => break place,
                 None => match self.taken_by.get(&last).filter(|_| chain.len() <= self.members.len()) {
                     Some(&cause) => chain.push(cause),
+                    // Under Orphan, such a Pod is a controller whose owner has gone.
+                    None if node.is(builtin::POD) && !self.spec.cleans_up() => {
+                        break (Stage::Stop, Phase::SuspendingSources);
+                    }
                     None => break (self.resource_stage(), Phase::DeletingResources),
                 },
             }
@@ -163,6 +168,10 @@ impl<'a> Scope<'a> {
             None => true,
             // Install that a resource owns must outlast it, to go in its own turn.
             Some(later) if later.is_install() => role.is_some_and(Role::is_resource) && !self.cleans_up(owner),
+            // So must a resource whose owner goes before the resources do.
+            Some(earlier) if earlier.is_resource() && role.is_some_and(Role::is_install) => {
+                !self.cleans_up(dependent) && self.own_place(owner).is_some_and(|(stage, _)| stage < Stage::Remove)
+            }
             Some(_) => false,
         }
     }
@@ -267,8 +276,10 @@ impl<'a> Scope<'a> {
             return skipped(Reason::DeleteHook, format!("its inventory was deleted for it, without {skips}"));
         }
         let was_promised = self.ledger().map_or(self.spec, |ledger| &ledger.header.spec).cleans_up();
-        let was_exempt =
-            self.ledger().map_or(self.spec, |l| &l.header.spec).orphan.iter().any(|f| self.filter_matches(f, node));
+        // One that is set aside in mid-run is recorded by the pass that first sets it aside.
+        let was_exempt = self.ledger().map_or(self.exempt.contains(&node), |ledger| {
+            ledger.spared.get(&node.uid).is_some_and(|whys| whys.contains(&Spared::Exempt))
+        });
         if strip.is_empty() || !was_promised || was_exempt || !self.has_cleanup(node) {
             return None;
         }
@@ -326,7 +337,7 @@ impl<'a> Scope<'a> {
     fn release_bystanders(&self, steps: &mut Steps<'a>) {
         for node in self.bystanders() {
             let own = self.own_finalizers(node);
-            let skips = self.skipped_by_release(node, Role::Made, &own).map(Box::new);
+            let skips = self.skipped_by_release(node, Role::Install, &own).map(Box::new);
             let phase = if self.spec.cleans_up() { Phase::DeletingResources } else { Phase::DrainingFinalizers };
             let step = Step { skips, ..Step::unlisted(Stage::Remove, phase, node, Work::Strip(own)) };
             steps.add(step.shown(Action::RemoveFinalizers, "it stays, and nothing would be left to release it"));

@@ -164,7 +164,7 @@ impl<'a> Scope<'a> {
         }
         let listed = pending.clone();
         // What a released object made has lost its owner, but must still be spared.
-        pending.extend(self.pinned(|role| role == Role::Made && self.spec.cleans_up()).into_keys());
+        pending.extend(std::mem::take(&mut self.exempt));
         while let Some(node) = pending.pop() {
             if self.exempt.insert(node) {
                 pending.extend(view.dependents(node).iter().chain(&self.applied(node)));

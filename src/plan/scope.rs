@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{self, Finding, Reason, RequestSpec},
-    backup::{Ledger, Milestone, Pin},
+    backup::{Ledger, Milestone, Pin, Spared},
     model::{Object, ServiceRef, builtin},
 };
 
@@ -42,8 +42,8 @@ pub enum Role {
     Root,
     HelmRecord,
     Namespace,
-    /// Not removed: something that the operator made in its own namespace.
-    Made,
+    /// In a record only: collected, and of a kind that Kubernetes makes and replaces by itself.
+    Plumbing,
 }
 
 impl Role {
@@ -132,7 +132,34 @@ impl<'a> Scope<'a> {
     }
 
     pub fn select(&mut self) {
+        self.recall_what_stays();
         if self.spec.names_objects() { self.select_resources() } else { self.select_install() }
+    }
+
+    /// What an earlier pass spared stays spared, though the owners and inventories that showed why
+    /// may be gone.
+    fn recall_what_stays(&mut self) {
+        let Some(ledger) = self.ledger() else { return };
+        for (node, whys) in ledger.spared.iter().filter_map(|(uid, whys)| Some((self.view.by_uid(uid)?, whys))) {
+            for why in whys {
+                match why {
+                    Spared::Made => drop(self.made.insert(node)),
+                    Spared::Exempt => self.exempt.extend(self.spec.cleans_up().then_some(node)),
+                    Spared::Kept(why) | Spared::KeptCrd(why) => self.keep(node, why),
+                }
+            }
+        }
+        let changed: Vec<_> = ledger.changes.keys().filter_map(|uid| self.view.by_uid(uid)).collect();
+        let is_target = |node| ledger.pins.get(node).is_some_and(|pin: &Pin| pin.role.is_target());
+        let is_detached =
+            |node: &Node<'a>| ledger.change(&node.uid, Action::Detach).is_some() && !is_target(&node.object.uid);
+        self.made.extend(changed.into_iter().filter(is_detached));
+    }
+
+    /// Whether the record has this as one of the operator's CRDs that stay.
+    pub fn is_kept_crd(&self, node: Node) -> bool {
+        let whys = self.ledger().and_then(|ledger| ledger.spared.get(&node.uid));
+        whys.into_iter().flatten().any(|why| matches!(why, Spared::KeptCrd(_)))
     }
 
     pub fn ledger(&self) -> Option<&'a Ledger> {
@@ -155,7 +182,12 @@ impl<'a> Scope<'a> {
 
     /// Once writing has begun, matching the target is not enough: a namesake must survive.
     pub fn is_planned(&self, node: Node) -> bool {
-        !self.has_started() || self.pin(node).is_some_and(|pin| pin.role != Role::Made)
+        !self.has_started() || self.pin(node).is_some()
+    }
+
+    /// What was planned as a cascade never becomes a target, though it may come to look like one.
+    pub fn is_planned_target(&self, node: Node) -> bool {
+        !self.has_started() || self.pin(node).is_some_and(|pin| pin.role.is_target())
     }
 
     pub fn we_did(&self, node: Node, action: Action) -> bool {
@@ -219,11 +251,9 @@ impl<'a> Scope<'a> {
 
     pub fn wake_on_kind(&mut self, kind: (&str, &str), namespace: &str, name: &str) {
         let listing = self.view.kind(kind).map(|kind| kind.listing).filter(|listing| listing.covers(namespace));
-        if let Some(listing) = listing.filter(|_| self.wakes.len() < MAX_WAKES) {
-            let wake = Wake::on(listing, namespace, name);
-            if !self.wakes.contains(&wake) {
-                self.wakes.push(wake);
-            }
+        let is_same = |wake: &Wake| wake.kind.name() == kind && wake.namespace == namespace && wake.name == name;
+        if let Some(listing) = listing.filter(|_| self.wakes.len() < MAX_WAKES && !self.wakes.iter().any(is_same)) {
+            self.wakes.push(Wake::on(listing, namespace, name));
         }
     }
 }

@@ -1,0 +1,186 @@
+//! The planner is pure, so these hand it snapshots. tests/e2e runs it against a real API server.
+
+mod later_passes;
+mod properties;
+mod shapes;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    backup::Header,
+    engine::entries::entries,
+    model::{Kind, Listing, Object, builtin, group_of},
+};
+
+const FINALIZER: &str = "example.com/cleanup";
+const TARGET: &str = "target: {installNamespace: system, selector: {matchLabels: {app: operator}}}";
+
+/// Objects by name, which is also their UID.
+#[derive(Clone, Default)]
+struct World {
+    objects: Vec<Value>,
+    catalog: Catalog,
+    ledger: Option<Arc<std::sync::Mutex<Ledger>>>,
+    unreadable: Option<&'static str>,
+}
+
+fn object(api_version: &str, kind: &str, namespace: &str, name: &str) -> Value {
+    let metadata = json!({"namespace": namespace, "name": name, "uid": name, "resourceVersion": "1"});
+    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+}
+
+trait Fixture: Sized {
+    fn set(self, path: &str, value: Value) -> Value;
+
+    fn labelled(self) -> Value {
+        self.set("metadata.labels.app", json!("operator"))
+    }
+
+    fn owned_by(self, owner: &str) -> Value {
+        let reference = json!({"apiVersion": "v1", "kind": "Any", "name": owner, "uid": owner, "controller": true});
+        self.set("metadata.ownerReferences", json!([reference]))
+    }
+
+    fn terminating(self) -> Value {
+        self.set("metadata.deletionTimestamp", json!("1970-01-01T00:00:00Z"))
+    }
+}
+
+impl Fixture for Value {
+    fn set(mut self, path: &str, value: Value) -> Value {
+        *path.split('.').fold(&mut self, |parent, key| &mut parent[key]) = value;
+        self
+    }
+}
+
+fn crd(group: &str, kind: &str) -> Value {
+    let plural = format!("{}s", kind.to_lowercase());
+    let versions = json!([{"name": "v1", "served": true, "storage": true}]);
+    object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &format!("{plural}.{group}"))
+        .set("spec", json!({"group": group, "names": {"kind": kind, "plural": plural}, "scope": "Namespaced", "versions": versions}))
+        .set("status.conditions", json!([{"type": "Established", "status": "True"}]))
+}
+
+fn widget(name: &str) -> Value {
+    object("example.com/v1", "Widget", "apps", name).set("metadata.finalizers", json!([FINALIZER]))
+}
+
+fn deployment(namespace: &str, name: &str) -> Value {
+    object("apps/v1", "Deployment", namespace, name).set("spec.replicas", json!(1))
+}
+
+impl World {
+    /// An operator for Widgets, and these objects.
+    fn with(objects: impl IntoIterator<Item = Value>) -> Self {
+        let install = [crd("example.com", "Widget").labelled(), deployment("system", "controller").labelled()];
+        let namespaces = ["system", "apps"].map(|name| object("v1", "Namespace", "", name));
+        Self { objects: install.into_iter().chain(namespaces).chain(objects).collect(), ..Self::default() }
+    }
+
+    fn knowing(mut self, profile: Value) -> Self {
+        let profile = object(crate::api::API_VERSION, "TeardownProfile", "", "widgets").set("spec", profile);
+        self.catalog =
+            Catalog::with(&[Arc::new(Object::from_json(&crate::api::profiles(), &profile.to_string()).unwrap())]);
+        assert!(self.catalog.faulty.is_empty(), "{}", self.catalog.faulty[0].1);
+        self
+    }
+
+    fn edit(&mut self, name: &str, change: impl FnOnce(Value) -> Value) {
+        let object = self.objects.iter_mut().find(|object| object["metadata"]["name"] == name).unwrap();
+        *object = change(object.take());
+    }
+
+    fn remove(&mut self, name: &str) {
+        self.objects.retain(|object| object["metadata"]["name"] != name);
+    }
+
+    fn disown(&mut self, name: &str) {
+        self.edit(name, |object| object.set("metadata.ownerReferences", Value::Null));
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let mut listings: BTreeMap<Arc<Kind>, Vec<_>> = BTreeMap::new();
+        for object in &self.objects {
+            let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
+            let plural = format!("{}s", kind.to_lowercase());
+            let kind = Kind::new(group_of(api_version), "v1", kind, &plural, object["metadata"]["namespace"] != "");
+            let object = Arc::new(Object::from_json(&kind, &object.to_string()).unwrap());
+            if object.is(builtin::CRD) {
+                listings.entry(object.parse::<crate::model::Crd>().unwrap().kind()).or_default();
+            }
+            listings.entry(kind).or_default().push(object);
+        }
+        let mut snapshot = Snapshot::default();
+        for (kind, objects) in listings {
+            snapshot.insert(match Some(&*kind.kind) == self.unreadable {
+                true => Listing { kind, error: Some(ApiError::Timeout), ..Listing::default() },
+                false => Listing { kind, objects, by_definition: true, ..Listing::default() },
+            });
+        }
+        snapshot
+    }
+
+    fn plan(&self, spec: &str) -> Plan {
+        let ledger = self.ledger.as_ref().map(|ledger| ledger.lock().unwrap());
+        let (spec, history) = (&serde_saphyr::from_str(spec).unwrap(), &History::default());
+        let input = Input {
+            name: "test",
+            spec,
+            catalog: &self.catalog,
+            ledger: ledger.as_deref(),
+            own_namespace: None,
+            history,
+        };
+        plan(&self.snapshot(), &input).ok().expect("every body is there")
+    }
+
+    /// Plans, and records the plan as the engine does before a stage.
+    fn begin(&mut self, spec: &str) -> Plan {
+        let (plan, spec) = (self.plan(spec), serde_saphyr::from_str::<RequestSpec>(spec).unwrap());
+        assert_eq!(plan.blockers, []);
+        let header = Header {
+            cluster: "".into(),
+            name: "".into(),
+            started: Default::default(),
+            spec: spec.clone(),
+            plan: plan.summary(),
+        };
+        let mut ledger = self.ledger.get_or_insert_with(|| Arc::new(Ledger::new(header).into())).lock().unwrap();
+        entries(&plan, plan.stage().unwrap(), &spec, Some(&ledger)).into_iter().for_each(|entry| ledger.apply(entry));
+        drop(ledger);
+        plan
+    }
+}
+
+fn spec(rest: &str) -> String {
+    format!("{TARGET}\n{rest}")
+}
+
+impl Plan {
+    fn actions_on(&self, name: &str) -> Vec<Action> {
+        self.shown().filter(|(.., object)| object.name == name).map(|(_, action, _)| action).collect()
+    }
+
+    fn step_of(&self, name: &str, wanted: impl Fn(Action) -> bool) -> Option<usize> {
+        self.steps
+            .iter()
+            .position(|step| step.action.is_some_and(&wanted) && step.object.as_ref().is_some_and(|o| o.name == name))
+    }
+
+    /// Whether one step is sure to be done before another starts.
+    fn orders(&self, first: usize, then: usize) -> bool {
+        let (mut pending, mut reached) = (vec![first], BTreeSet::new());
+        while let Some(step) = pending.pop() {
+            pending
+                .extend(self.edges.iter().filter(|edge| edge.0 == step && reached.insert(edge.1)).map(|edge| edge.1));
+        }
+        reached.contains(&then) || self.steps[first].stage < self.steps[then].stage
+    }
+
+    fn removes_in_order(&self, first: &str, then: &str) -> bool {
+        self.orders(self.step_of(first, Action::removes).unwrap(), self.step_of(then, Action::removes).unwrap())
+    }
+}
