@@ -136,6 +136,10 @@ pub struct KindRule {
     /// needed reference is missing, the object is released without its controller.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cleanup_when: Option<Predicate>,
+    /// When the controller destroys something on seeing the object go, finalizer or not. Such an
+    /// object is orphaned only after its controller has stopped.
+    #[serde(default)]
+    pub cleans_up_unasked: Predicate,
     /// Fields that refer to other objects. An object goes before what it refers to. With none
     /// listed, conventions such as a field ending in Ref are used.
     #[serde(default)]
@@ -195,6 +199,10 @@ pub struct Reference {
     /// optional: true.
     #[serde(default)]
     pub needed: bool,
+    /// Without a needed referent the controller skips the cleanup instead of waiting, so the
+    /// referrer is held back until it is there.
+    #[serde(default)]
+    pub skips_if_missing: bool,
     /// The referent is a companion that goes with the referrer, if it has these labels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub takes: Option<Labels>,

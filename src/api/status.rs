@@ -195,6 +195,7 @@ pub enum Reason {
     OwnedElsewhere,
     BackendInUse,
     CascadeTooWide,
+    ControllerRunsOn,
     NamespaceNotEmpty,
     DependencyCycle,
     CorruptHelmRecord,

@@ -99,6 +99,8 @@ impl Cluster {
         let mut config = Config::clone(&self.config);
         config.auth_info.impersonate = Some(username);
         config.auth_info.impersonate_groups = None;
+        config.auth_info.impersonate_uid = None;
+        config.auth_info.impersonate_user_extra = None;
         Ok(Self { client: client(&config, &self.fence)?, config: Arc::new(config), ..self.clone() })
     }
 

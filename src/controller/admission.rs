@@ -16,6 +16,9 @@ use crate::{
 /// Holds the UID of the policy's binding. Only those who may write the spec may set it.
 pub const ADMITTED: &str = "teardown.dev/admitted";
 
+/// API servers load policies once a second, and timestamps are in whole seconds.
+const LOAD_SECONDS: i64 = 2;
+
 static EXPECTED: LazyLock<Vec<Value>> = LazyLock::new(|| {
     serde_saphyr::from_multiple(include_str!("../../crds/admission-policy.yaml")).expect("every test applies this file")
 });
@@ -84,10 +87,14 @@ fn is_same(expected: &Value, actual: &Value) -> bool {
 impl Admission {
     /// What was written while there was no policy may be anyone's.
     pub fn refusal(&self, object: &Object) -> Option<Finding> {
-        let is_admitted = object.created >= self.since || object.annotations.get(ADMITTED) == Some(&self.binding_uid);
+        let age_at_creation =
+            object.created.zip(self.since).map(|(created, since)| created.as_second() - since.as_second());
+        let is_admitted = age_at_creation.is_some_and(|seconds| seconds >= LOAD_SECONDS)
+            || object.annotations.get(ADMITTED) == Some(&self.binding_uid);
         (!is_admitted).then(|| {
             let annotate = format!("{} --overwrite {ADMITTED}={}", kubectl("annotate", object), self.binding_uid);
-            let message = "it is older than the admission policy, so nobody has checked its author's rights";
+            let message =
+                "it was made before the admission policy was in force, so nobody has checked its author's rights";
             Finding::about(object, Reason::NotAdmitted, message, format!("Review it, then vouch for it: {annotate}"))
         })
     }

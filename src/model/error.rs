@@ -39,6 +39,11 @@ impl ApiError {
         after("failed calling webhook \"").or_else(|| after("admission webhook \""))
     }
 
+    /// The ValidatingAdmissionPolicy that refused.
+    pub fn admission_policy(&self) -> Option<&str> {
+        self.message().split_once("ValidatingAdmissionPolicy '")?.1.split('\'').next()
+    }
+
     pub fn is_dead_webhook(&self) -> bool {
         self.message().contains("failed calling webhook \"")
     }
@@ -48,7 +53,7 @@ impl ApiError {
     }
 
     pub fn is_forbidden(&self) -> bool {
-        self.code() == Some(403) && self.webhook().is_none()
+        self.code() == Some(403) && self.webhook().is_none() && self.admission_policy().is_none()
     }
 
     /// A precondition failed. A wrong UID in a patch is answered as invalid, not as a conflict.

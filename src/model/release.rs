@@ -39,6 +39,8 @@ pub struct Release {
     pub delete_hooks: Vec<Declared>,
     /// What is in the chart's `crds/` folder.
     pub bundled: Vec<Declared>,
+    /// Helm does not store subcharts, so their `crds/` folders are not known.
+    pub has_subcharts: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -74,6 +76,12 @@ struct Hook {
 #[derive(Deserialize)]
 struct Chart {
     files: Option<Vec<File>>,
+    metadata: Option<ChartMetadata>,
+}
+
+#[derive(Deserialize)]
+struct ChartMetadata {
+    dependencies: Option<Vec<serde::de::IgnoredAny>>,
 }
 
 #[derive(Deserialize)]
@@ -123,6 +131,12 @@ impl Release {
             namespace: stored.namespace,
             revision: stored.version,
             uninstalled: stored.info.and_then(|info| info.status).as_deref() == Some("uninstalled"),
+            has_subcharts: stored
+                .chart
+                .iter()
+                .flat_map(|chart| &chart.metadata)
+                .flat_map(|m| &m.dependencies)
+                .any(|d| !d.is_empty()),
             manifest: declared(stored.manifest.unwrap_or_default().as_bytes())?,
             ..Self::default()
         };

@@ -7,6 +7,7 @@ use super::{
     view::{Node, Nodes},
 };
 use crate::{
+    api::Reason,
     model::builtin,
     profiles::path::{holds, values},
 };
@@ -185,6 +186,18 @@ impl<'a> Scope<'a> {
         for node in inside {
             let role = if (is_crd || node.is_held()) && self.cleans_up(node) { Role::Inventory } else { Role::Content };
             let goes_with_it = self.role(node) == Some(Role::Pruned) && self.taken_by.get(&node).copied() == cause;
+            if is_crd
+                && !self.goes(node)
+                && self.view.known(node).manages.is_some()
+                && node.is_held()
+                && self.has_cleanup(node)
+            {
+                let message =
+                    format!("it is outside the target, but would go with {container} and delete all that it applied");
+                let remedy =
+                    format!("Make a request that names its operator too, or keep it: {}", self.orphan_remedy(&node));
+                self.block(node, Reason::CascadeTooWide, message, remedy);
+            }
             if !self.goes(node) || (is_crd && goes_with_it) {
                 self.join(node, role, container, pending);
             }

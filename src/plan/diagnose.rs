@@ -8,6 +8,7 @@ use super::{
     GRACE,
     controllers::Health,
     finding::{failure, kubectl, kubectl_patch},
+    references::Address,
     scope::{Role, Scope},
     view::Node,
 };
@@ -48,6 +49,7 @@ impl<'a> Scope<'a> {
                 self.stuck.insert(node, Diagnosis { finding: cause.finding, forced });
             }
         }
+        self.hold_back_where_cleanup_would_be_skipped();
         for (uid, error) in &self.input.history.failures {
             let Some(node) = self.view.by_uid(uid) else { continue };
             let forced = self.stuck.remove(&node).map(|diagnosis| diagnosis.forced).unwrap_or_default();
@@ -57,6 +59,34 @@ impl<'a> Scope<'a> {
             } else if let Some(webhook) = error.webhook() {
                 self.wake_on_webhook(webhook);
             }
+        }
+    }
+
+    fn hold_back_where_cleanup_would_be_skipped(&mut self) {
+        for node in self.with_role(|role| role.is_resource() || role == Role::Inventory) {
+            let would_finalize =
+                node.is_held() && !node.is_terminating() && self.is_cleaning_up() && self.cleans_up(node);
+            if !would_finalize || self.taken_over.contains(&node) {
+                continue;
+            }
+            let links = self.links(node, |rule| rule.skips_if_missing).into_iter().filter(|link| link.needed);
+            let Some(address) = links.filter_map(|link| link.missing).next().filter(|_| self.has_cleanup(node)) else {
+                continue;
+            };
+            self.wake_on_address(&address);
+            let message = format!("its cleanup needs {address}, which is missing, and its controller would skip it");
+            let remedy = format!(
+                "Restore {address}; or, to skip its cleanup: {}",
+                self.force_remedy(&node, self.own_finalizers(node).iter())
+            );
+            let finding = Finding::about(&node, Reason::MissingReference, message, remedy);
+            self.stuck.insert(node, Diagnosis { finding, forced: self.forced_finalizers(node) });
+        }
+    }
+
+    fn wake_on_address(&mut self, address: &Address) {
+        if let (Some(group), Some(kind)) = (&address.group, &address.kind) {
+            self.wake_on_kind((group, kind), &address.namespace, &address.name);
         }
     }
 
@@ -135,9 +165,7 @@ impl<'a> Scope<'a> {
         let controller_is_down =
             matches!(health, Health::Gone { certain: true } | Health::NotReady { evidence: Some(_), .. });
         if let Some((certain, address)) = missing.first().filter(|(certain, _)| *certain || !controller_is_down) {
-            if let (Some(group), Some(kind)) = (&address.group, &address.kind) {
-                self.wake_on_kind((group, kind), &address.namespace, &address.name);
-            }
+            self.wake_on_address(address);
             let message = format!("its cleanup needs {address}, which is missing{quoted}");
             return found(node, Reason::MissingReference, *certain, message, format!("Restore {address}; or, {skip}"));
         }

@@ -82,6 +82,13 @@ pub fn failure(object: &Object, error: &ApiError) -> Finding {
             shell_word(webhook)
         );
         (Reason::BlockedByWebhook, format!("webhook {webhook} blocks the write: {error}"), format!("{remedy}: {find}"))
+    } else if let Some(policy) = error.admission_policy() {
+        let show = format!("kubectl get validatingadmissionpolicy {} -o yaml", shell_word(policy));
+        (
+            Reason::BlockedByWebhook,
+            error.to_string(),
+            format!("Do what it asks, or have its owner exempt this object: {show}"),
+        )
     } else if error.is_failed_conversion() {
         (Reason::BlockedByWebhook, error.to_string(), "Bring the conversion webhook's backend back".into())
     } else if error.is_forbidden() {

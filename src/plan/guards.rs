@@ -9,6 +9,7 @@ use super::{
 use crate::{
     api::{Finding, Reason, profile::SuspendedDeletion},
     model::{ApiError, Crd, builtin},
+    profiles::path::holds,
     text::{shell_word, some_of},
 };
 
@@ -23,6 +24,7 @@ impl<'a> Scope<'a> {
         self.check_conversions();
         self.check_suspended();
         self.check_owners();
+        self.check_watchful_controllers();
         self.check_reach();
         self.check_namespace_contents();
         self.warn_of_foreign_finalizers();
@@ -264,6 +266,19 @@ impl<'a> Scope<'a> {
                     message,
                     format!("List the owner too: {}", self.orphan_remedy(&owner)),
                 );
+            }
+        }
+    }
+
+    /// Removing a finalizer orphans nothing where the controller reacts to the deletion itself.
+    fn check_watchful_controllers(&mut self) {
+        for node in self.with_role(Role::is_resource) {
+            let when = &self.view.known(node).cleans_up_unasked;
+            let is_exposed = !when.is_empty() && !self.cleans_up(node) && self.is_watched(node);
+            if is_exposed && when.iter().any(|when| holds(when, &self.view.body(node))) {
+                let message = "its controller runs on, and destroys what it made on seeing it go, finalizer or not";
+                let remedy = "Remove the whole operator with deletionPolicy: Orphan, which stops the controller first";
+                self.block(node, Reason::ControllerRunsOn, message.into(), remedy.into());
             }
         }
     }

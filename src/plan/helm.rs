@@ -130,6 +130,11 @@ impl<'a> Scope<'a> {
                 None => drop(matched.all.insert(node)),
             }
         }
+        if latest.has_subcharts {
+            let warning =
+                "Helm keeps no record of subcharts' crds/ folders. Name such CRDs with a profile or target.apiGroups.";
+            self.warnings.push(warning.into());
+        }
         for hook in latest.delete_hooks.iter().filter(|_| !latest.uninstalled) {
             let message = format!("The chart's delete hook {} {} is not run.", hook.kind, hook.name);
             if self.spec.cleans_up() {

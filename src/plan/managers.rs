@@ -48,12 +48,13 @@ impl<'a> Scope<'a> {
         marked.filter(|&node| view.controller_of(node).is_none() && !builtin::is_plumbing(&node)).collect()
     }
 
-    /// True of every object, for a manager that leaves no marks.
+    /// Whether an object in a manager's inventory is still its own. Tracking by annotation is one
+    /// method among several, so there only another's mark says that it is not.
     pub fn is_marked_by(&self, node: Node<'a>, manager: Node<'a>, manages: &Manages) -> bool {
         let is_it = |(name, namespace): (&str, Option<&str>)| {
             name == manager.name && namespace.is_none_or(|namespace| namespace == manager.namespace)
         };
-        !manages.leaves_marks() || manages.mark_on(&node).is_some_and(is_it)
+        manages.mark_on(&node).map_or(manages.name_label.is_none(), is_it)
     }
 
     pub fn is_suspended(&self, node: Node<'a>) -> bool {

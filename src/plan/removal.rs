@@ -225,6 +225,12 @@ impl<'a> Scope<'a> {
             return step(work).shown(action, format!("it goes with {}", cause()));
         }
 
+        let lacks_reference =
+            self.stuck.get(&node).is_some_and(|stuck| stuck.finding.reason == Reason::MissingReference);
+        if lacks_reference && !node.is_terminating() && strip.is_empty() {
+            return step(Work::Await).shown(Action::Delete, "once what its cleanup needs is there");
+        }
+
         let way = self.way(node);
         let is_watched = self.is_watched(node);
         let orphan_dependents = self.orphaning.contains(&node) || (way == Way::Orphaned && is_watched && may_own);

@@ -66,6 +66,7 @@ pub struct Knowledge<'a> {
     pub installs: bool,
     pub stops_by_deletion: bool,
     pub cleanup_when: Option<&'a Predicate>,
+    pub cleans_up_unasked: Vec<&'a Predicate>,
     pub references: Vec<&'a Reference>,
     pub goes_before: Vec<&'a KindPattern>,
     pub restore_status: Option<&'a [String]>,
@@ -107,6 +108,7 @@ impl Catalog {
                 known.installs |= rule.installs;
                 known.stops_by_deletion |= rule.stops_by_deletion;
                 known.cleanup_when = known.cleanup_when.or(rule.cleanup_when.as_ref());
+                known.cleans_up_unasked.extend((!rule.cleans_up_unasked.is_empty()).then_some(&rule.cleans_up_unasked));
                 known.references.extend(&rule.references);
                 known.goes_before.extend(&rule.goes_before);
                 known.restore_status = known.restore_status.or(rule.restore_status.as_deref());
@@ -179,10 +181,6 @@ impl KindPattern {
 }
 
 impl Manages {
-    pub fn leaves_marks(&self) -> bool {
-        self.name_label.is_some() || self.tracking_annotation.is_some()
-    }
-
     /// The name, and the namespace if given, of the manager that marked this object.
     pub fn mark_on<'o>(&self, object: &'o Object) -> Option<(&'o str, Option<&'o str>)> {
         let tracked = self.tracking_annotation.as_ref().and_then(|key| object.annotations.get(key)?.split(':').next());

@@ -55,6 +55,7 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
     each(&rule.goes_before, &at("goesBefore"), kind_pattern)?;
     each(&rule.references, &at("references"), reference)?;
     predicate(rule.cleanup_when.as_ref(), &at("cleanupWhen"))?;
+    predicate(Some(&rule.cleans_up_unasked), &at("cleansUpUnasked"))?;
     if let Some(switch) = &rule.suspend {
         let single = segments(&switch.path).is_some_and(|path| path.len() > 1 && !path.contains(&Segment::Each));
         let places = ["spec.", "metadata.annotations", "metadata.labels"];

@@ -78,6 +78,12 @@ pub fn plan(saved: &[Saved], ledger: &Ledger, snapshot: &Snapshot, catalog: &Cat
                 .into(),
         );
     }
+    let is_helms = |creation: &Creation| creation.object.annotations.get("meta.helm.sh/release-name").is_some();
+    if planner.plan.creations.values().flatten().any(is_helms) {
+        let note =
+            "Restored fields belong to teardown, so with Helm 4 give the release's next upgrade --force-conflicts.";
+        planner.plan.notes.push(note.into());
+    }
     if planner.wanted.is_empty() { Ok(planner.plan) } else { Err(planner.wanted) }
 }
 

@@ -70,3 +70,55 @@ fn a_crd_that_is_terminating_cannot_be_kept() {
     let plan = world.plan(&spec("deletionPolicy: Orphan\ncrdPolicy: Keep"));
     assert_eq!(plan.blockers[0].reason, Reason::AlreadyTerminating);
 }
+
+fn about_widgets(rule: Value) -> Value {
+    json!({"kinds": [rule.set("match.kinds", json!(["Widget"]))]})
+}
+
+#[test]
+fn a_controller_that_cleans_up_unasked_must_stop_before_its_objects_are_orphaned() {
+    let world = World::with([widget("db")]).knowing(about_widgets(json!({"cleansUpUnasked": [[]]})));
+    let alone = world.plan("target: {resources: [{kind: Widget, namespace: apps}]}\ndeletionPolicy: Orphan");
+    assert_eq!(alone.blockers[0].reason, Reason::ControllerRunsOn);
+    assert_eq!(world.plan(&spec("deletionPolicy: Orphan")).blockers, []);
+}
+
+#[test]
+fn an_object_whose_cleanup_would_be_skipped_is_held_back_until_forced() {
+    let reference = json!({"path": "spec.key", "kind": "Secret", "needed": true, "skipsIfMissing": true});
+    let world = World::with([widget("db").set("spec.key", json!("gone"))])
+        .knowing(about_widgets(json!({"references": [reference]})));
+    let step = |plan: &Plan| plan.steps[plan.step_of("db", Action::removes).unwrap()].clone();
+
+    let held = world.plan(&spec("deletionPolicy: Delete"));
+    assert_eq!((step(&held).work, held.stuck[0].reason), (Work::Await, Reason::MissingReference));
+    let forced = world.plan(&spec(&format!("deletionPolicy: Delete\nfinalizers: {{force: [{{name: {FINALIZER}}}]}}")));
+    assert!(step(&forced).writes());
+    assert_eq!(step(&forced).skips.unwrap().reason, Reason::Forced);
+}
+
+#[test]
+fn an_inventory_counts_without_a_tracking_annotation_unless_it_names_another() {
+    let manages = json!({"inventory": {"path": "status.applied[]", "kind": "Secret"}, "trackingAnnotation": "by", "prunesWhen": [[]]});
+    let world = World::with([
+        widget("app").set("status.applied", json!(["unmarked", "moved"])),
+        object("v1", "Secret", "apps", "unmarked"),
+        object("v1", "Secret", "apps", "moved").set("metadata.annotations.by", json!("other-app:/Secret")),
+    ]);
+    let plan = world.knowing(about_widgets(json!({ "manages": manages }))).plan(&spec("deletionPolicy: Delete"));
+    assert_eq!((plan.actions_on("unmarked"), plan.actions_on("moved")), (vec![Action::Prune], vec![]));
+}
+
+#[test]
+fn a_pruned_crd_does_not_set_off_managers_outside_the_target() {
+    let manages = json!({"inventory": {"path": "status.applied[]"}, "prunesWhen": [[]]});
+    let world = World::with([
+        widget("installer")
+            .set("status.applied", json!([{"kind": "CustomResourceDefinition", "name": "syncs.other.org"}])),
+        crd("other.org", "Sync"),
+        object("other.org/v1", "Sync", "apps", "everything").set("metadata.finalizers", json!(["other.org/prune"])),
+    ]);
+    let world = world.knowing(json!({"kinds": [{"match": {"kinds": ["Widget", "Sync"]}, "manages": manages}]}));
+    let blocker = &world.plan(&spec("deletionPolicy: Delete")).blockers[0];
+    assert_eq!((&*blocker.name, blocker.reason), ("everything", Reason::CascadeTooWide));
+}

@@ -28,13 +28,17 @@ spec:
       controller: "*external-secrets"
 
     - match: {group: external-secrets.io, kinds: [ExternalSecret]}
-      cleanupWhen:
+      cleanupWhen: &deletesTarget
         - [{path: spec.target.deletionPolicy, is: [Delete]}]
+      cleansUpUnasked: *deletesTarget
       references:
         - {path: spec.secretStoreRef, group: external-secrets.io, kind: SecretStore}
         - {path: "spec.data[].sourceRef.storeRef", group: external-secrets.io, kind: SecretStore}
         - {path: "spec.dataFrom[].sourceRef.storeRef", group: external-secrets.io, kind: SecretStore}
         - {path: "spec.dataFrom[].sourceRef.generatorRef", group: generators.external-secrets.io}
+
+    - match: {group: external-secrets.io, kinds: [ClusterExternalSecret]}
+      cleansUpUnasked: [[]]
 
     - match: {group: external-secrets.io, kinds: [PushSecret]}
       cleanupWhen: &deletes

@@ -5,8 +5,8 @@ metadata:
 spec:
   checkedVersion: Flux Operator 0.58.1, chart 0.49.0
   onDelete: >-
-    Every ResourceSet deletes what it applied. The FluxInstance uninstalls Flux with all its custom
-    resources, and leaves their workloads running.
+    Every ResourceSet deletes what it applied. The FluxInstance takes Flux with it, and Flux's objects
+    would clean up too, so that needs the flux profile; to keep Flux, list the FluxInstance under orphan.
   onOrphan: >-
     What the ResourceSets applied stays, and so does Flux unless the flux profile is selected too.
     Nothing upgrades or repairs Flux afterwards.

@@ -78,7 +78,7 @@ spec:
         - {path: spec.kubeConfig.secretRef, group: "", kind: Secret, needed: true, when: *prunes}
         - {path: spec.kubeConfig.configMapRef, group: "", kind: ConfigMap, needed: true, when: *prunes}
         # The controller looks for the account here even when it applies to another cluster.
-        - {path: spec.serviceAccountName, group: "", kind: ServiceAccount, needed: true, when: *prunes}
+        - {path: spec.serviceAccountName, group: "", kind: ServiceAccount, needed: true, skipsIfMissing: true, when: *prunes}
 
     - match: {group: helm.toolkit.fluxcd.io, kinds: [HelmRelease]}
       controller: helm-controller*
@@ -114,12 +114,13 @@ spec:
         - {path: status.helmChart, group: source.toolkit.fluxcd.io, kind: HelmChart, takes: {}}
         - {path: "spec.dependsOn[]", group: helm.toolkit.fluxcd.io, kind: HelmRelease}
         - {path: "spec.valuesFrom[]", group: ""}
-        - {path: spec.kubeConfig.secretRef, group: "", kind: Secret, needed: true}
-        - {path: spec.kubeConfig.configMapRef, group: "", kind: ConfigMap, needed: true}
+        - {path: spec.kubeConfig.secretRef, group: "", kind: Secret, needed: true, skipsIfMissing: true}
+        - {path: spec.kubeConfig.configMapRef, group: "", kind: ConfigMap, needed: true, skipsIfMissing: true}
         - path: spec.serviceAccountName
           group: ""
           kind: ServiceAccount
           needed: true
+          skipsIfMissing: true
           when:
             - - {path: spec.kubeConfig.secretRef.name, isNot: ["*"]}
               - {path: spec.kubeConfig.configMapRef.name, isNot: ["*"]}

@@ -28,6 +28,8 @@ spec:
       references:
         - {path: spec.template.spec.nodeClassRef}
     - match: {group: karpenter.sh, kinds: [NodeClaim]}
+      # The provider terminates every instance that has no NodeClaim.
+      cleansUpUnasked: [[]]
       # Without its conditions it would launch another instance.
       restoreStatus: [providerID, nodeName, imageID, capacity, allocatable, conditions]
       references:

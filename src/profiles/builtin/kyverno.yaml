@@ -39,3 +39,7 @@ spec:
       - {kind: ConfigMap, labels: {generate.kyverno.io/policy-name: "*"}}
   # Some versions put these on their own Deployments and RBAC.
   finalizers: [kyverno.io/*webhooks]
+  kinds:
+    - match: {group: kyverno.io, kinds: [ClusterPolicy, Policy]}
+      cleansUpUnasked:
+        - [{path: "spec.rules[].generate.synchronize", is: ["true"]}]

@@ -28,8 +28,9 @@ spec:
     - strimzi.io/auto-rebalancing
   kinds:
     - match: {group: kafka.strimzi.io, kinds: [KafkaTopic]}
-      cleanupWhen:
+      cleanupWhen: &managed
         - [{path: "metadata.annotations[strimzi.io/managed]", isNot: ["false"]}]
+      cleansUpUnasked: *managed
       references:
         # Its controller runs as part of that cluster.
         - {path: "metadata.labels[strimzi.io/cluster]", group: kafka.strimzi.io, kind: Kafka, needed: true}
@@ -41,6 +42,8 @@ spec:
     - match: {group: kafka.strimzi.io, kinds: [KafkaConnector]}
       references:
         - {path: "metadata.labels[strimzi.io/cluster]", group: kafka.strimzi.io, kind: KafkaConnect}
+    - match: {group: kafka.strimzi.io, kinds: [KafkaUser, KafkaConnector]}
+      cleansUpUnasked: [[]]
     # The brokers go with their node pool.
     - match: {group: kafka.strimzi.io, kinds: [KafkaTopic, KafkaUser]}
       goesBefore:
