@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-/// Refuses to delete or release what is labelled `held`, and to store Secrets in a namespace labelled so.
+/// Refuses to delete what is labelled `held`, and to store Secrets in a namespace labelled so.
 const HOLD: &str = r#"
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -11,13 +11,9 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: ["*"], apiVersions: ["*"], operations: [DELETE], resources: ["*"]}
-      - {apiGroups: [example.com], apiVersions: [v1], operations: [UPDATE], resources: [widgets]}
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}
   validations:
     - expression: "request.operation != 'DELETE' || !('held' in oldObject.metadata.?labels.orValue({}))"
-    - expression: >-
-        request.operation != 'UPDATE' || !('held' in object.metadata.?labels.orValue({})) ||
-        object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([])
     - expression: "request.operation != 'CREATE' || !('held' in namespaceObject.metadata.labels)"
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -37,32 +33,36 @@ fn killed_in_each_phase_it_finishes_after_a_restart() {
     let mut operator = cluster.start_operator();
     let install = cluster.install_widgets();
     let kubelet = Kubelet::start(&cluster, "widget-system", Duration::MAX);
-    let owner = cluster.create(widget("default", "finalized"));
-    cluster.create(object("example.com/v1", "Widget", "default", "plain"));
+    let both = json!({"metadata": {"finalizers": [WIDGET_FINALIZER, "example.org/hold"]}});
+    let owner = cluster.create(widget("default", "finalized").with(both));
+    let plain = cluster.create(object("example.com/v1", "Widget", "default", "plain")).id();
     let made = cluster.create(secret("default", "made").owned_by(&owner));
-    let holds = [
-        ("Planning", Some("Namespace/teardown-system")),
-        ("SuspendingSources", None),
-        ("DrainingFinalizers", Some("Widget/default/finalized")),
-        ("DeletingResources", Some("Widget/default/plain")),
-        ("DeletingCRDs", Some(WIDGET_CRD)),
-        ("ReleasingNamespace", Some("ClusterRole/widget-controller")),
-    ];
-    holds.iter().filter_map(|(_, id)| *id).for_each(|id| set_held(&cluster, id, true));
-    let dry_delete = cluster.path("Widget/default/plain") + "?dryRun=All";
+    for id in ["Namespace/teardown-system", &plain, WIDGET_CRD, "ClusterRole/widget-controller"] {
+        set_held(&cluster, id, true);
+    }
+    let dry_delete = cluster.path(&plain) + "?dryRun=All";
     wait_until("the hold is in force", || cluster.call("DELETE", &dry_delete, &Value::Null).is_err());
 
     let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
-    for (phase, held) in holds {
+    let mut kill_in = |phase, let_go: &dyn Fn()| {
         teardown.reaches(phase);
         operator.kill();
-        assert!(phase != "Planning" || teardown.writes().is_empty(), "it wrote before it had a record");
-        match held {
-            Some(id) => set_held(&cluster, id, false),
-            None => kubelet.set_stop_time(Duration::ZERO),
-        }
+        let_go();
         operator.restart();
-    }
+    };
+    kill_in("Planning", &|| {
+        assert!(teardown.writes().is_empty(), "it wrote before it had a record");
+        set_held(&cluster, "Namespace/teardown-system", false);
+    });
+    kill_in("SuspendingSources", &|| kubelet.set_stop_time(Duration::ZERO));
+    kill_in("DrainingFinalizers", &|| {
+        let now = cluster.get(&owner.id());
+        let rest: Vec<_> = now.finalizers().into_iter().filter(|&name| name != "example.org/hold").collect();
+        cluster.patch(&owner.id(), json!({"metadata": {"finalizers": rest}}));
+    });
+    kill_in("DeletingResources", &|| set_held(&cluster, &plain, false));
+    kill_in("DeletingCRDs", &|| set_held(&cluster, WIDGET_CRD, false));
+    kill_in("ReleasingNamespace", &|| set_held(&cluster, "ClusterRole/widget-controller", false));
     teardown.succeeds();
 
     for part in install.iter().filter(|part| part["kind"] != "Namespace") {
