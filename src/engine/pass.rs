@@ -1,6 +1,6 @@
 //! One turn of the loop: plan, then either wait, or record and run one stage.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -203,11 +203,14 @@ impl Teardown {
         };
         let (status, total) = (&mut self.status, plan.removed + plan.remaining());
         let (mut reported_at, mut counted) = (Instant::now(), 0);
-        let report_progress = |phase, removed: usize| {
+        let report_progress = |phase, removed: usize, done: &[usize]| {
             METRICS.objects_removed.inc_by((removed - std::mem::replace(&mut counted, removed)) as u64);
             if status.phase != Some(phase) || (removed > 0 && reported_at.elapsed() > Duration::from_millis(100)) {
                 (status.phase, reported_at) = (Some(phase), Instant::now());
                 status.set_progress(plan.removed + removed, total);
+                if removed > 0 && !status.stuck.is_empty() {
+                    status.set_stuck(&still_stuck(plan, done));
+                }
                 status.conclude(&Standing::Active, Timestamp::now());
                 host.report(status);
             }
@@ -277,4 +280,12 @@ impl Teardown {
         self.report(host, Standing::Active);
         Ok(Flow::Finished)
     }
+}
+
+/// The plan's stuck objects, less those that these steps have seen gone.
+fn still_stuck(plan: &Plan, done: &[usize]) -> Vec<Finding> {
+    let removals = done.iter().map(|&index| &plan.steps[index]).filter(|step| step.action.is_some_and(Action::removes));
+    let gone: HashSet<_> =
+        removals.filter_map(|step| step.object.as_ref()).map(|o| (&o.kind.kind, &o.namespace, &o.name)).collect();
+    plan.stuck.iter().filter(|stuck| !gone.contains(&(&stuck.kind, &stuck.namespace, &stuck.name))).cloned().collect()
 }

@@ -108,8 +108,8 @@ impl<'a> Schedule<'a> {
 
 impl Execution<'_> {
     /// Returns when the stage is done, or when it is time to look at the cluster again.
-    /// `on_progress` gets the phase, and how many objects this run has seen gone.
-    pub async fn run(&self, mut on_progress: impl FnMut(Phase, usize)) -> Outcome {
+    /// `on_progress` gets the phase, how many objects this run has seen gone, and the finished steps.
+    pub async fn run(&self, mut on_progress: impl FnMut(Phase, usize, &[usize])) -> Outcome {
         let (plan, cluster) = (self.plan, self.cluster);
         let mut schedule = Schedule::new(plan, self.stage);
         let (mut outcome, mut waits, mut running) = (Outcome::default(), Waits::new(cluster), FuturesUnordered::new());
@@ -138,7 +138,7 @@ impl Execution<'_> {
                     }
                 }
             }
-            on_progress(schedule.phase(), schedule.removed);
+            on_progress(schedule.phase(), schedule.removed, &schedule.done);
             if running.is_empty() && (is_ending || schedule.left == 0) {
                 return Outcome { done: schedule.done, ..outcome };
             }

@@ -77,6 +77,9 @@ fn anothers_finalizer_stays_and_is_named_until_it_goes() {
     cluster.patch(&held, json!({"metadata": {"finalizers": null}}));
     teardown.succeeds();
     cluster.assert_gone(&[WIDGET_CRD]);
+    for status in cluster.audit().iter().filter_map(Call::written_status) {
+        assert!(!(status.is("FinalizersDrained") && status.is("Stalled")), "stalled on what is gone: {status}");
+    }
 }
 
 #[test]

@@ -74,6 +74,15 @@ impl Call {
         self.by_product() && self.is_write() && !is_bookkeeping
     }
 
+    /// The status that the operator stored on a request, if this call did that.
+    pub fn written_status(&self) -> Option<&Value> {
+        let is_status = self.resource == "teardownrequests" && self.subresource == "status";
+        (is_status && self.by_product() && self.succeeded()).then(|| {
+            let operation = self.request.items("").iter().find(|operation| operation["path"] == "/status");
+            operation.map_or(&self.request["status"], |operation| &operation["value"])
+        })
+    }
+
     /// Such as `delete widgets/default/a`.
     pub fn summary(&self) -> String {
         let parts = [&self.resource, &self.namespace, &self.name, &self.subresource].map(String::as_str);

@@ -10,10 +10,7 @@ use crate::support::Object;
 pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     let mut violations = Vec::new();
     let mut final_phases = HashMap::new();
-    let is_status = |call: &&crate::support::Call| call.resource == "teardownrequests" && call.subresource == "status";
-    for call in evidence.calls.iter().filter(is_status).filter(|call| call.by_product() && call.succeeded()) {
-        let operation = call.request.items("").iter().find(|operation| operation["path"] == "/status");
-        let status = operation.map_or(&call.request["status"], |operation| &operation["value"]);
+    for (call, status) in evidence.calls.iter().filter_map(|call| Some((call, call.written_status()?))) {
         let generation = call.response["metadata"]["generation"].as_i64().unwrap_or(i64::MAX);
         let mut faults = faults(status);
         if !(1..=generation).contains(&status["observedGeneration"].as_i64().unwrap_or(0)) {
