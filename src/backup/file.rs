@@ -32,8 +32,13 @@ impl FileStore {
         fs::metadata(&self.path).and_then(|file| Ok((file.len(), file.modified()?))).ok()
     }
 
-    pub(super) fn exists(&self) -> bool {
-        self.stamp().is_some()
+    /// Whether the file is as we last read or wrote it. A resumed run may have nothing to save, so
+    /// this takes the lock too.
+    pub(super) fn is_intact(&mut self) -> Result<bool, RecordError> {
+        if self.stamp().is_some() {
+            self.lock()?;
+        }
+        Ok(self.stamp() == self.seen)
     }
 
     fn beside(&self, suffix: &str) -> PathBuf {
@@ -53,10 +58,15 @@ impl FileStore {
             return Err(RecordError::Unusable { location: self.location(), fault: format::Fault::TooLarge });
         }
         let mut bytes = Vec::new();
-        match File::open(&self.path).and_then(|file| file.take(format::MAX_BYTES).read_to_end(&mut bytes)) {
+        // Some other file, however large, is known by its first bytes.
+        let read = |mut file: File| {
+            Read::take(&mut file, format::MAGIC.len() as u64).read_to_end(&mut bytes)?;
+            file.take(if bytes == format::MAGIC { format::MAX_BYTES } else { 0 }).read_to_end(&mut bytes)
+        };
+        match File::open(&self.path).and_then(read) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             // An empty file, as mktemp makes, holds nothing to lose.
-            result => result.map(|size| (size > 0).then_some(bytes)).map_err(self.failed("read")),
+            result => result.map(|_| (!bytes.is_empty()).then_some(bytes)).map_err(self.failed("read")),
         }
     }
 
@@ -71,6 +81,9 @@ impl FileStore {
             self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(&failed)?;
         self.lock()?;
+        if self.stamp() != self.seen {
+            return Err(RecordError::Locked(self.location()));
+        }
         let write = || {
             let mut draft = tempfile::Builder::new().prefix(".teardown-").tempfile_in(&folder)?;
             draft.as_file_mut().write_all(segments)?;
@@ -87,7 +100,7 @@ impl FileStore {
         Ok(())
     }
 
-    /// One writer at a time, and none that has missed another's write.
+    /// One writer at a time.
     fn lock(&mut self) -> Result<(), RecordError> {
         if self.lock.is_none() {
             let lock = File::create(self.beside(".lock")).map_err(self.failed("write"))?;
@@ -97,7 +110,7 @@ impl FileStore {
                 Ok(()) => self.lock = Some(lock),
             }
         }
-        if self.stamp() == self.seen { Ok(()) } else { Err(RecordError::Locked(self.location())) }
+        Ok(())
     }
 }
 

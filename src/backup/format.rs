@@ -10,6 +10,8 @@ use sha2::{Digest, Sha256};
 use super::Entry;
 
 const VERSION: u64 = 1;
+/// How gzip data begins.
+pub const MAGIC: [u8; 2] = [0x1f, 0x8b];
 pub const MAX_BYTES: u64 = 4 << 30;
 const MAX_LINE: u64 = 16 << 20;
 
@@ -73,7 +75,7 @@ pub fn end_mark(segments: &[u8]) -> Result<Vec<u8>, Fault> {
 
 /// Visits every entry, and returns the length of all that precedes the end mark.
 pub fn read(bytes: &[u8], mut visit: impl FnMut(Entry)) -> Result<usize, Fault> {
-    if !bytes.starts_with(&[0x1f, 0x8b]) {
+    if !bytes.starts_with(&MAGIC) {
         return Err(if bytes.len() < 2 { Fault::Damaged } else { Fault::Foreign });
     }
     let (mut rest, mut line, mut unpacked) = (bytes, Vec::new(), 0);

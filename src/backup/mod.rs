@@ -93,10 +93,10 @@ impl Record {
     }
 
     /// Nothing may be removed once its backup has been lost.
-    pub async fn verify(&self) -> Result<(), RecordError> {
-        let is_intact = match &self.store {
+    pub async fn verify(&mut self) -> Result<(), RecordError> {
+        let is_intact = match &mut self.store {
             _ if self.ledger.is_none() => true,
-            Store::File(file) => file.exists(),
+            Store::File(file) => file.is_intact()?,
             Store::Secrets(secrets) => secrets.is_intact().await?,
         };
         if is_intact { Ok(()) } else { Err(self.lost()) }
