@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::{Read, Seek, SeekFrom},
     ops::Deref,
     path::{Path, PathBuf},
     process::Command,
@@ -212,15 +213,26 @@ impl Cluster {
         self.audit().into_iter().filter(Call::is_target_write).collect()
     }
 
-    pub(super) fn audit_from(&self, line: usize) -> Vec<Call> {
-        self.audit_text().lines().skip(line).map(Call::parse).collect()
+    /// The calls whose lines begin at or after this byte of the log.
+    pub(super) fn audit_from(&self, offset: u64) -> Vec<Call> {
+        let (mut log, mut bytes) = (self.audit_log(), Vec::new());
+        log.seek(SeekFrom::Start(offset.saturating_sub(1))).and_then(|_| log.read_to_end(&mut bytes)).unwrap();
+        let text = String::from_utf8_lossy(&bytes);
+        let lines = text.split_inclusive('\n').skip(usize::from(offset > 0));
+        lines.filter(|line| line.ends_with('\n')).map(Call::parse).collect()
     }
 
-    pub(super) fn audit_text(&self) -> String {
-        assert!(self.options.audit, "this cluster has no audit log");
-        let mut text = read(&self.dir().join("audit.log"));
-        text.truncate(text.rfind('\n').unwrap_or(0));
-        text
+    pub(super) fn audit_end(&self) -> u64 {
+        self.audit_log().metadata().unwrap().len()
+    }
+
+    fn audit_log(&self) -> fs::File {
+        fs::File::open(self.dir().join("audit.log")).expect("this cluster has no audit log")
+    }
+
+    /// Makes the checker forget the plans so far, which must all have been checked.
+    pub fn forget_plans(&self) {
+        self.intents.lock().unwrap().clear();
     }
 
     fn explain_failure(&self) {

@@ -28,6 +28,7 @@
 //! | start, signal and restart the operator | [`Operator`] |
 //! | run a request through the operator or the command line, and check it | [`Teardown`] |
 //! | play a controller, or a kubelet | [`StandIn`], [`Kubelet`] |
+//! | fail, hold or cut the product's calls; kill it at a write | [`Proxy`], [`Supervisor`] |
 //! | see who asked the API server for what | [`Cluster::audit`] |
 //! | wait | [`wait_until`], [`wait_for`], [`stays`] |
 //!
@@ -44,7 +45,9 @@ mod kubelet;
 mod object;
 mod operator;
 mod process;
+mod proxy;
 mod stand_in;
+mod supervisor;
 mod teardown;
 mod wait;
 
@@ -59,9 +62,11 @@ pub use kubelet::Kubelet;
 pub use object::{Object, yaml, yaml_documents};
 pub use operator::{OPERATOR_NAMESPACE, Operator};
 pub use process::{Output, Port, Process};
+pub use proxy::{Fault, Passing, Proxy, flaky};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 pub use stand_in::{Acting, Running, StandIn};
+pub use supervisor::{Shell, Supervisor};
 pub use teardown::{Teardown, request};
 pub use wait::{PATIENCE, stays, wait_for, wait_until};
 

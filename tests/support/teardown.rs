@@ -23,7 +23,7 @@ pub struct Teardown<'a> {
     pub file: String,
     cluster: &'a Cluster,
     before: Snapshot,
-    first_call: usize,
+    first_call: u64,
     state: Mutex<State>,
 }
 
@@ -55,7 +55,7 @@ impl Cluster {
             id: request.id(),
             file: self.dir().join(format!("request-{}.json", request.name())).display().to_string(),
             cluster: self,
-            first_call: self.audit_text().lines().count(),
+            first_call: self.audit_end(),
             before: self.snapshot(),
             state: Mutex::default(),
         };
