@@ -19,6 +19,7 @@ demo: tools
 
 crds:
 	cargo run --locked -- crds crds
+	$(MAKE) manifests
 
 tools: $(TOOLS)/bin/kube-apiserver
 

@@ -1,0 +1,603 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    fluxcd.controlplane.io/prune: disabled
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/part-of: teardown
+  name: teardownprofiles.teardown.dev
+spec:
+  group: teardown.dev
+  names:
+    kind: TeardownProfile
+    plural: teardownprofiles
+    singular: teardownprofile
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "Describes how to find and remove one product. Experimental: the schema may change."
+        properties:
+          spec:
+            description: "What is known about a product. Experimental: the schema may change."
+            properties:
+              checkedVersion:
+                default: ""
+                description: The versions of the product that this was checked against. The plan shows it.
+                type: string
+              finalizers:
+                default: []
+                description: Patterns for the product's finalizers.
+                items:
+                  type: string
+                maxItems: 64
+                type: array
+              install:
+                default:
+                  alsoStop: []
+                  apiGroups: []
+                  keeps: []
+                  namespaceLabels: []
+                  objects: []
+                  selectors: []
+                description: How to find the install, when a request selects this profile.
+                properties:
+                  alsoStop:
+                    default: []
+                    description: |-
+                      Workloads, in any namespace, that the operator made and that act on its kinds. Under
+                      Orphan they are stopped with the controllers, and kept.
+                    items:
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  apiGroups:
+                    default: []
+                    description: Groups whose CRDs are all the product's. *.example.com matches subgroups.
+                    items:
+                      type: string
+                    type: array
+                  keeps:
+                    default: []
+                    description: |-
+                      What the product makes without an owner reference and must not be lost, in any namespace.
+                      It is never taken as install, and under Orphan it blocks its namespace's deletion.
+                    items:
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  namespaceLabels:
+                    default: []
+                    description: Keys of the labels that the installer puts on its namespace.
+                    items:
+                      type: string
+                    type: array
+                  objects:
+                    default: []
+                    description: |-
+                      More of the install, such as single CRDs, Leases and what it makes at run time. Namespaced
+                      ones are looked for in the install namespace unless they say otherwise.
+                    items:
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  selectors:
+                    default: []
+                    description: |-
+                      Label sets, any of which marks the install as target.selector would. Values may hold *,
+                      and $namespace stands for the install namespace.
+                    items:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    type: array
+                type: object
+              kinds:
+                default: []
+                description: |-
+                  Knowledge about kinds, which applies wherever they are met. Entries that match one kind
+                  add up; of a single setting, the first wins.
+                items:
+                  properties:
+                    cleanupWhen:
+                      description: |-
+                        When finalizing destroys something. Absent means always. Where it does not hold and a
+                        needed reference is missing, the object is released without its controller.
+                      items:
+                        items:
+                          description: Compares the values at a path, as text and ignoring case.
+                          properties:
+                            is:
+                              default: []
+                              description: >-
+                                Patterns, one of which a value must match. "*" asks only that the field is
+                                there.
+                              items:
+                                type: string
+                              type: array
+                            isNot:
+                              default: []
+                              description: Patterns, none of which any value may match. An absent field passes.
+                              items:
+                                type: string
+                              type: array
+                            path:
+                              description: The field.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        type: array
+                      nullable: true
+                      type: array
+                    controller:
+                      description: >-
+                        A pattern for the name of the workload that finalizes them, where the install
+                        has several.
+                      nullable: true
+                      type: string
+                    goesBefore:
+                      default: []
+                      description: >-
+                        Under Delete, all of them are gone before any object of these kinds starts to
+                        go.
+                      items:
+                        description: Matches the kinds that satisfy every field given.
+                        properties:
+                          category:
+                            description: A category that the CRD declares.
+                            nullable: true
+                            type: string
+                          group:
+                            description: A pattern for the API group.
+                            nullable: true
+                            type: string
+                          kinds:
+                            default: []
+                            description: Names of kinds.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      type: array
+                    installs:
+                      default: false
+                      description: What they own is an install (controllers and CRDs), not a workload.
+                      type: boolean
+                    manages:
+                      description: They apply other objects, and would put them back.
+                      nullable: true
+                      properties:
+                        byOwner:
+                          default: false
+                          description: It manages what it owns by owner reference.
+                          type: boolean
+                        helmStorageNamespace:
+                          description: "For one that makes a Helm release: the field that names the namespace of the records."
+                          nullable: true
+                          type: string
+                        ignoreAnnotations:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Annotations that make it leave one applied object as it is.
+                          type: object
+                        inventory:
+                          description: Where it lists what it applied. Without entries there, its marks are used.
+                          nullable: true
+                          properties:
+                            default:
+                              description: The name to assume when the field is absent.
+                              nullable: true
+                              type: string
+                            finalizer:
+                              description: |-
+                                A finalizer that the referrer's controller puts on the referent, with $name for the
+                                referrer's name. It is removed when the referrer is released without its controller.
+                              nullable: true
+                              type: string
+                            follows:
+                              default: false
+                              description: The referrer is a companion that goes with the referent.
+                              type: boolean
+                            group:
+                              description: A pattern for the referent's group. Absent means any.
+                              nullable: true
+                              type: string
+                            kind:
+                              description: The referent's kind.
+                              nullable: true
+                              type: string
+                            needed:
+                              default: false
+                              description: |-
+                                The referrer cannot be finalized without the referent, unless it marks the reference
+                                optional: true.
+                              type: boolean
+                            path:
+                              description: |-
+                                Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
+                                name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+                              type: string
+                            takes:
+                              additionalProperties:
+                                type: string
+                              description: The referent is a companion that goes with the referrer, if it has these labels.
+                              nullable: true
+                              type: object
+                            when:
+                              description: The reference counts only when this holds of the referrer.
+                              items:
+                                items:
+                                  description: Compares the values at a path, as text and ignoring case.
+                                  properties:
+                                    is:
+                                      default: []
+                                      description: >-
+                                        Patterns, one of which a value must match. "*" asks only that the field is
+                                        there.
+                                      items:
+                                        type: string
+                                      type: array
+                                    isNot:
+                                      default: []
+                                      description: Patterns, none of which any value may match. An absent field passes.
+                                      items:
+                                        type: string
+                                      type: array
+                                    path:
+                                      description: The field.
+                                      type: string
+                                  required:
+                                  - path
+                                  type: object
+                                type: array
+                              nullable: true
+                              type: array
+                          required:
+                          - path
+                          type: object
+                        nameLabel:
+                          description: The label in which it writes its name on what it applies.
+                          nullable: true
+                          type: string
+                        namespaceLabel:
+                          description: The label in which it writes its namespace.
+                          nullable: true
+                          type: string
+                        prunesWhen:
+                          default: []
+                          description: When deleting it deletes what it applied. Empty means never; [[]] means always.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            type: array
+                          type: array
+                        remoteWhen:
+                          default: []
+                          description: When it applies to another cluster, so that nothing here is its.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            type: array
+                          type: array
+                        spares:
+                          default: []
+                          description: "What it does not prune: tested on the applied object's kind and metadata."
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            type: array
+                          type: array
+                        takeoverSkips:
+                          description: >-
+                            What is skipped when its inventory is deleted for it, such as "its delete
+                            hooks".
+                          nullable: true
+                          type: string
+                        trackingAnnotation:
+                          description: An annotation that starts with its name, or namespace_name, up to a colon.
+                          nullable: true
+                          type: string
+                      type: object
+                    match:
+                      description: The kinds that this is about. The profile's finalizers are their own.
+                      properties:
+                        category:
+                          description: A category that the CRD declares.
+                          nullable: true
+                          type: string
+                        group:
+                          description: A pattern for the API group.
+                          nullable: true
+                          type: string
+                        kinds:
+                          default: []
+                          description: Names of kinds.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    references:
+                      default: []
+                      description: |-
+                        Fields that refer to other objects. An object goes before what it refers to. With none
+                        listed, conventions such as a field ending in Ref are used.
+                      items:
+                        properties:
+                          default:
+                            description: The name to assume when the field is absent.
+                            nullable: true
+                            type: string
+                          finalizer:
+                            description: |-
+                              A finalizer that the referrer's controller puts on the referent, with $name for the
+                              referrer's name. It is removed when the referrer is released without its controller.
+                            nullable: true
+                            type: string
+                          follows:
+                            default: false
+                            description: The referrer is a companion that goes with the referent.
+                            type: boolean
+                          group:
+                            description: A pattern for the referent's group. Absent means any.
+                            nullable: true
+                            type: string
+                          kind:
+                            description: The referent's kind.
+                            nullable: true
+                            type: string
+                          needed:
+                            default: false
+                            description: |-
+                              The referrer cannot be finalized without the referent, unless it marks the reference
+                              optional: true.
+                            type: boolean
+                          path:
+                            description: |-
+                              Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
+                              name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+                            type: string
+                          takes:
+                            additionalProperties:
+                              type: string
+                            description: The referent is a companion that goes with the referrer, if it has these labels.
+                            nullable: true
+                            type: object
+                          when:
+                            description: The reference counts only when this holds of the referrer.
+                            items:
+                              items:
+                                description: Compares the values at a path, as text and ignoring case.
+                                properties:
+                                  is:
+                                    default: []
+                                    description: >-
+                                      Patterns, one of which a value must match. "*" asks only that the field is
+                                      there.
+                                    items:
+                                      type: string
+                                    type: array
+                                  isNot:
+                                    default: []
+                                    description: Patterns, none of which any value may match. An absent field passes.
+                                    items:
+                                      type: string
+                                    type: array
+                                  path:
+                                    description: The field.
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              type: array
+                            nullable: true
+                            type: array
+                        required:
+                        - path
+                        type: object
+                      type: array
+                    restoreStatus:
+                      description: |-
+                        The fields of status that restore puts back. Absent means all but conditions and
+                        observedGeneration.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    source:
+                      default: false
+                      description: |-
+                        They bring new content into the cluster, so Delete suspends them first. Needs a Harmless
+                        switch.
+                      type: boolean
+                    stopsByDeletion:
+                      default: false
+                      description: |-
+                        They restart the controllers that they own and have no switch, so deleting them is how
+                        those controllers are stopped.
+                      type: boolean
+                    suspend:
+                      description: How to make the controller leave one alone.
+                      nullable: true
+                      properties:
+                        onDelete:
+                          description: "What deleting a suspended object does to its cleanup: Harmless, Skips or Hangs."
+                          enum:
+                          - Harmless
+                          - Skips
+                          - Hangs
+                          type: string
+                        path:
+                          description: The field to set.
+                          type: string
+                        stillCreates:
+                          default: false
+                          description: >-
+                            The switch stops changes to what the object manages, but not its being made
+                            again.
+                          type: boolean
+                        value:
+                          description: Its value. Outside metadata, "true" and "false" are booleans.
+                          type: string
+                      required:
+                      - onDelete
+                      - path
+                      - value
+                      type: object
+                  required:
+                  - match
+                  type: object
+                maxItems: 128
+                type: array
+              onDelete:
+                default: ""
+                description: What Delete would destroy, in plain words. The plan shows it.
+                type: string
+              onOrphan:
+                default: ""
+                description: What could surprise after Orphan, in plain words. The plan shows it.
+                type: string
+            type: object
+        required:
+        - spec
+        title: TeardownProfile
+        type: object
+    served: true
+    storage: true

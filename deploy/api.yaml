@@ -1,0 +1,1712 @@
+# Rendered from charts/teardown by `make manifests`. Do not edit.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    fluxcd.controlplane.io/prune: disabled
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/part-of: teardown
+  name: teardownprofiles.teardown.dev
+spec:
+  group: teardown.dev
+  names:
+    kind: TeardownProfile
+    plural: teardownprofiles
+    singular: teardownprofile
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "Describes how to find and remove one product. Experimental: the schema may change."
+        properties:
+          spec:
+            description: "What is known about a product. Experimental: the schema may change."
+            properties:
+              checkedVersion:
+                default: ""
+                description: The versions of the product that this was checked against. The plan shows it.
+                type: string
+              finalizers:
+                default: []
+                description: Patterns for the product's finalizers.
+                items:
+                  type: string
+                maxItems: 64
+                type: array
+              install:
+                default:
+                  alsoStop: []
+                  apiGroups: []
+                  keeps: []
+                  namespaceLabels: []
+                  objects: []
+                  selectors: []
+                description: How to find the install, when a request selects this profile.
+                properties:
+                  alsoStop:
+                    default: []
+                    description: |-
+                      Workloads, in any namespace, that the operator made and that act on its kinds. Under
+                      Orphan they are stopped with the controllers, and kept.
+                    items:
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  apiGroups:
+                    default: []
+                    description: Groups whose CRDs are all the product's. *.example.com matches subgroups.
+                    items:
+                      type: string
+                    type: array
+                  keeps:
+                    default: []
+                    description: |-
+                      What the product makes without an owner reference and must not be lost, in any namespace.
+                      It is never taken as install, and under Orphan it blocks its namespace's deletion.
+                    items:
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  namespaceLabels:
+                    default: []
+                    description: Keys of the labels that the installer puts on its namespace.
+                    items:
+                      type: string
+                    type: array
+                  objects:
+                    default: []
+                    description: |-
+                      More of the install, such as single CRDs, Leases and what it makes at run time. Namespaced
+                      ones are looked for in the install namespace unless they say otherwise.
+                    items:
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  selectors:
+                    default: []
+                    description: |-
+                      Label sets, any of which marks the install as target.selector would. Values may hold *,
+                      and $namespace stands for the install namespace.
+                    items:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    type: array
+                type: object
+              kinds:
+                default: []
+                description: |-
+                  Knowledge about kinds, which applies wherever they are met. Entries that match one kind
+                  add up; of a single setting, the first wins.
+                items:
+                  properties:
+                    cleanupWhen:
+                      description: |-
+                        When finalizing destroys something. Absent means always. Where it does not hold and a
+                        needed reference is missing, the object is released without its controller.
+                      items:
+                        items:
+                          description: Compares the values at a path, as text and ignoring case.
+                          properties:
+                            is:
+                              default: []
+                              description: >-
+                                Patterns, one of which a value must match. "*" asks only that the field is
+                                there.
+                              items:
+                                type: string
+                              type: array
+                            isNot:
+                              default: []
+                              description: Patterns, none of which any value may match. An absent field passes.
+                              items:
+                                type: string
+                              type: array
+                            path:
+                              description: The field.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        type: array
+                      nullable: true
+                      type: array
+                    controller:
+                      description: >-
+                        A pattern for the name of the workload that finalizes them, where the install
+                        has several.
+                      nullable: true
+                      type: string
+                    goesBefore:
+                      default: []
+                      description: >-
+                        Under Delete, all of them are gone before any object of these kinds starts to
+                        go.
+                      items:
+                        description: Matches the kinds that satisfy every field given.
+                        properties:
+                          category:
+                            description: A category that the CRD declares.
+                            nullable: true
+                            type: string
+                          group:
+                            description: A pattern for the API group.
+                            nullable: true
+                            type: string
+                          kinds:
+                            default: []
+                            description: Names of kinds.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      type: array
+                    installs:
+                      default: false
+                      description: What they own is an install (controllers and CRDs), not a workload.
+                      type: boolean
+                    manages:
+                      description: They apply other objects, and would put them back.
+                      nullable: true
+                      properties:
+                        byOwner:
+                          default: false
+                          description: It manages what it owns by owner reference.
+                          type: boolean
+                        helmStorageNamespace:
+                          description: "For one that makes a Helm release: the field that names the namespace of the records."
+                          nullable: true
+                          type: string
+                        ignoreAnnotations:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Annotations that make it leave one applied object as it is.
+                          type: object
+                        inventory:
+                          description: Where it lists what it applied. Without entries there, its marks are used.
+                          nullable: true
+                          properties:
+                            default:
+                              description: The name to assume when the field is absent.
+                              nullable: true
+                              type: string
+                            finalizer:
+                              description: |-
+                                A finalizer that the referrer's controller puts on the referent, with $name for the
+                                referrer's name. It is removed when the referrer is released without its controller.
+                              nullable: true
+                              type: string
+                            follows:
+                              default: false
+                              description: The referrer is a companion that goes with the referent.
+                              type: boolean
+                            group:
+                              description: A pattern for the referent's group. Absent means any.
+                              nullable: true
+                              type: string
+                            kind:
+                              description: The referent's kind.
+                              nullable: true
+                              type: string
+                            needed:
+                              default: false
+                              description: |-
+                                The referrer cannot be finalized without the referent, unless it marks the reference
+                                optional: true.
+                              type: boolean
+                            path:
+                              description: |-
+                                Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
+                                name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+                              type: string
+                            takes:
+                              additionalProperties:
+                                type: string
+                              description: The referent is a companion that goes with the referrer, if it has these labels.
+                              nullable: true
+                              type: object
+                            when:
+                              description: The reference counts only when this holds of the referrer.
+                              items:
+                                items:
+                                  description: Compares the values at a path, as text and ignoring case.
+                                  properties:
+                                    is:
+                                      default: []
+                                      description: >-
+                                        Patterns, one of which a value must match. "*" asks only that the field is
+                                        there.
+                                      items:
+                                        type: string
+                                      type: array
+                                    isNot:
+                                      default: []
+                                      description: Patterns, none of which any value may match. An absent field passes.
+                                      items:
+                                        type: string
+                                      type: array
+                                    path:
+                                      description: The field.
+                                      type: string
+                                  required:
+                                  - path
+                                  type: object
+                                type: array
+                              nullable: true
+                              type: array
+                          required:
+                          - path
+                          type: object
+                        nameLabel:
+                          description: The label in which it writes its name on what it applies.
+                          nullable: true
+                          type: string
+                        namespaceLabel:
+                          description: The label in which it writes its namespace.
+                          nullable: true
+                          type: string
+                        prunesWhen:
+                          default: []
+                          description: When deleting it deletes what it applied. Empty means never; [[]] means always.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            type: array
+                          type: array
+                        remoteWhen:
+                          default: []
+                          description: When it applies to another cluster, so that nothing here is its.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            type: array
+                          type: array
+                        spares:
+                          default: []
+                          description: "What it does not prune: tested on the applied object's kind and metadata."
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            type: array
+                          type: array
+                        takeoverSkips:
+                          description: >-
+                            What is skipped when its inventory is deleted for it, such as "its delete
+                            hooks".
+                          nullable: true
+                          type: string
+                        trackingAnnotation:
+                          description: An annotation that starts with its name, or namespace_name, up to a colon.
+                          nullable: true
+                          type: string
+                      type: object
+                    match:
+                      description: The kinds that this is about. The profile's finalizers are their own.
+                      properties:
+                        category:
+                          description: A category that the CRD declares.
+                          nullable: true
+                          type: string
+                        group:
+                          description: A pattern for the API group.
+                          nullable: true
+                          type: string
+                        kinds:
+                          default: []
+                          description: Names of kinds.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    references:
+                      default: []
+                      description: |-
+                        Fields that refer to other objects. An object goes before what it refers to. With none
+                        listed, conventions such as a field ending in Ref are used.
+                      items:
+                        properties:
+                          default:
+                            description: The name to assume when the field is absent.
+                            nullable: true
+                            type: string
+                          finalizer:
+                            description: |-
+                              A finalizer that the referrer's controller puts on the referent, with $name for the
+                              referrer's name. It is removed when the referrer is released without its controller.
+                            nullable: true
+                            type: string
+                          follows:
+                            default: false
+                            description: The referrer is a companion that goes with the referent.
+                            type: boolean
+                          group:
+                            description: A pattern for the referent's group. Absent means any.
+                            nullable: true
+                            type: string
+                          kind:
+                            description: The referent's kind.
+                            nullable: true
+                            type: string
+                          needed:
+                            default: false
+                            description: |-
+                              The referrer cannot be finalized without the referent, unless it marks the reference
+                              optional: true.
+                            type: boolean
+                          path:
+                            description: |-
+                              Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
+                              name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+                            type: string
+                          takes:
+                            additionalProperties:
+                              type: string
+                            description: The referent is a companion that goes with the referrer, if it has these labels.
+                            nullable: true
+                            type: object
+                          when:
+                            description: The reference counts only when this holds of the referrer.
+                            items:
+                              items:
+                                description: Compares the values at a path, as text and ignoring case.
+                                properties:
+                                  is:
+                                    default: []
+                                    description: >-
+                                      Patterns, one of which a value must match. "*" asks only that the field is
+                                      there.
+                                    items:
+                                      type: string
+                                    type: array
+                                  isNot:
+                                    default: []
+                                    description: Patterns, none of which any value may match. An absent field passes.
+                                    items:
+                                      type: string
+                                    type: array
+                                  path:
+                                    description: The field.
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              type: array
+                            nullable: true
+                            type: array
+                        required:
+                        - path
+                        type: object
+                      type: array
+                    restoreStatus:
+                      description: |-
+                        The fields of status that restore puts back. Absent means all but conditions and
+                        observedGeneration.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    source:
+                      default: false
+                      description: |-
+                        They bring new content into the cluster, so Delete suspends them first. Needs a Harmless
+                        switch.
+                      type: boolean
+                    stopsByDeletion:
+                      default: false
+                      description: |-
+                        They restart the controllers that they own and have no switch, so deleting them is how
+                        those controllers are stopped.
+                      type: boolean
+                    suspend:
+                      description: How to make the controller leave one alone.
+                      nullable: true
+                      properties:
+                        onDelete:
+                          description: "What deleting a suspended object does to its cleanup: Harmless, Skips or Hangs."
+                          enum:
+                          - Harmless
+                          - Skips
+                          - Hangs
+                          type: string
+                        path:
+                          description: The field to set.
+                          type: string
+                        stillCreates:
+                          default: false
+                          description: >-
+                            The switch stops changes to what the object manages, but not its being made
+                            again.
+                          type: boolean
+                        value:
+                          description: Its value. Outside metadata, "true" and "false" are booleans.
+                          type: string
+                      required:
+                      - onDelete
+                      - path
+                      - value
+                      type: object
+                  required:
+                  - match
+                  type: object
+                maxItems: 128
+                type: array
+              onDelete:
+                default: ""
+                description: What Delete would destroy, in plain words. The plan shows it.
+                type: string
+              onOrphan:
+                default: ""
+                description: What could surprise after Orphan, in plain words. The plan shows it.
+                type: string
+            type: object
+        required:
+        - spec
+        title: TeardownProfile
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    fluxcd.controlplane.io/prune: disabled
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/part-of: teardown
+  name: teardownrequests.teardown.dev
+spec:
+  group: teardown.dev
+  names:
+    kind: TeardownRequest
+    plural: teardownrequests
+    shortNames:
+    - tdr
+    singular: teardownrequest
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.progress.summary
+      name: Progress
+      type: string
+    - jsonPath: .status.stuckCount
+      name: Stuck
+      type: integer
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Removes an operator, or some of its objects. Applying it starts it; deleting it
+          stops it.
+        properties:
+          spec:
+            description: What to remove, and what becomes of the things that it made.
+            properties:
+              allowEmpty:
+                default: false
+                description: Whether a target that matches nothing is a success.
+                type: boolean
+              approvedPlan:
+                description: Run only if the plan has this digest.
+                maxLength: 128
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: "write the whole digest that the plan shows, starting with sha256:"
+                  rule: self.matches('^sha256:[0-9a-f]{64}$')
+              crdPolicy:
+                description: |-
+                  Keep removes only the install. Unset deletes CRDs and custom resources, except a CRD that
+                  Helm was told to keep. Delete takes those too.
+                enum:
+                - Keep
+                - Delete
+                - null
+                nullable: true
+                type: string
+              deletionPolicy:
+                description: |-
+                  Required. Orphan: the operator and its custom resources go, and what they made stays.
+                  Delete: its controllers clean up first.
+                enum:
+                - Orphan
+                - Delete
+                - null
+                nullable: true
+                type: string
+              dryRun:
+                default: false
+                description: Plan and stop.
+                type: boolean
+              finalizers:
+                description: Which finalizers may be removed.
+                nullable: true
+                properties:
+                  force:
+                    description: Finalizers to remove from objects that are stuck. Their cleanup is skipped.
+                    items:
+                      properties:
+                        name:
+                          description: The finalizer's exact name. Those of Kubernetes itself are never removed.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "force takes no wildcard: write the finalizer's exact name"
+                            rule: "!self.contains('*')"
+                        resources:
+                          description: Only on these objects. The default is any stuck object in the plan.
+                          items:
+                            properties:
+                              group:
+                                description: The API group, without a version.
+                                maxLength: 253
+                                nullable: true
+                                type: string
+                              kind:
+                                description: "The kind. Without it: every custom resource in the namespace."
+                                maxLength: 63
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              name:
+                                description: Only the object of this name.
+                                maxLength: 253
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              namespace:
+                                description: A namespace, or "*" for all of them and for cluster-scoped kinds.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                              selector:
+                                description: Only objects with these labels.
+                                nullable: true
+                                properties:
+                                  matchExpressions:
+                                    description: Requirements that must all hold.
+                                    items:
+                                      properties:
+                                        key:
+                                          description: The label's key.
+                                          maxLength: 317
+                                          minLength: 1
+                                          type: string
+                                        operator:
+                                          description: How the label relates to the values.
+                                          enum:
+                                          - In
+                                          - NotIn
+                                          - Exists
+                                          - DoesNotExist
+                                          type: string
+                                        values:
+                                          description: The values, for In and NotIn.
+                                          items:
+                                            maxLength: 63
+                                            type: string
+                                          maxItems: 64
+                                          type: array
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                      x-kubernetes-validations:
+                                      - message: write values with In and NotIn, and none with Exists and DoesNotExist
+                                        rule: >-
+                                          (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                                          size(self.values) > 0)
+                                    maxItems: 32
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels that must all be present with these values.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: "an empty selector, or one that only excludes, would match everything: write matchLabels with at least one label"
+                                  rule: >-
+                                    (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                                    (has(self.matchExpressions) && self.matchExpressions.exists(e, e.operator == 'In' || e.operator ==
+                                    'Exists'))
+                            required:
+                            - namespace
+                            type: object
+                            x-kubernetes-validations:
+                            - message: "without a kind this would match every custom resource in the cluster: write a kind, or one namespace"
+                              rule: has(self.kind) || self.__namespace__ != '*'
+                          maxItems: 32
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                  own:
+                    description: |-
+                      More finalizers that belong to this operator; * is a wildcard. Those that a profile names,
+                      and those in the domain of a target CRD's group, need no listing.
+                    items:
+                      maxLength: 317
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "a bare wildcard would claim every controller's finalizers: write a name or a domain, such as example.com/*"
+                      rule: self.all(f, f.matches('[a-zA-Z0-9]'))
+                type: object
+              namespacePolicy:
+                default: Keep
+                description: |-
+                  What becomes of the install namespace. DeleteIfEmpty deletes it when nothing foreign is in
+                  it. Delete takes its contents too.
+                enum:
+                - Keep
+                - DeleteIfEmpty
+                - Delete
+                type: string
+              orphan:
+                description: Under Delete, objects to treat as under Orphan.
+                items:
+                  properties:
+                    group:
+                      description: The API group, without a version.
+                      maxLength: 253
+                      nullable: true
+                      type: string
+                    kind:
+                      description: "The kind. Without it: every custom resource in the namespace."
+                      maxLength: 63
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    name:
+                      description: Only the object of this name.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    namespace:
+                      description: A namespace, or "*" for all of them and for cluster-scoped kinds.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    selector:
+                      description: Only objects with these labels.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: Requirements that must all hold.
+                          items:
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                minLength: 1
+                                type: string
+                              operator:
+                                description: How the label relates to the values.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: The values, for In and NotIn.
+                                items:
+                                  maxLength: 63
+                                  type: string
+                                maxItems: 64
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: write values with In and NotIn, and none with Exists and DoesNotExist
+                              rule: >-
+                                (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                                size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must all be present with these values.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "an empty selector, or one that only excludes, would match everything: write matchLabels with at least one label"
+                        rule: >-
+                          (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                          (has(self.matchExpressions) && self.matchExpressions.exists(e, e.operator == 'In' || e.operator ==
+                          'Exists'))
+                  required:
+                  - namespace
+                  type: object
+                  x-kubernetes-validations:
+                  - message: "without a kind this would match every custom resource in the cluster: write a kind, or one namespace"
+                    rule: has(self.kind) || self.__namespace__ != '*'
+                maxItems: 64
+                type: array
+              serviceAccount:
+                description: >-
+                  The account to act as on targets. Status, events and backups use the operator's
+                  own.
+                nullable: true
+                properties:
+                  name:
+                    description: The account's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9.-]+$
+                    type: string
+                  namespace:
+                    description: The account's namespace.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[a-z0-9-]+$
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+              sharedManagerPolicy:
+                default: Block
+                description: |-
+                  What to do about a GitOps object that would put a target back and applies other things
+                  too. Suspend freezes those as well.
+                enum:
+                - Block
+                - Suspend
+                type: string
+              stuckAfter:
+                description: |-
+                  How long a deletion may wait before it is reported stuck, such as 30s or 1h30m. The
+                  default is 5m. A known cause is reported at once.
+                maxLength: 32
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: write a duration with a unit, such as 30s, 5m or 1h30m
+                  rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+              suspend:
+                default: false
+                description: Pause. What was done stays done.
+                type: boolean
+              target:
+                description: What to remove. The ways to name an install add up. Immutable.
+                properties:
+                  apiGroups:
+                    description: CRDs by group. *.example.com matches the subgroups of example.com.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-validations:
+                    - message: >-
+                        write groups without a version, such as example.com, or *.example.com for its
+                        subgroups
+                      rule: self.all(g, g.matches('^([*][.])?[a-z0-9-]+([.][a-z0-9-]+)+$'))
+                  helmRelease:
+                    description: What this Helm release installed, and its records.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The name that helm list shows.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      storageNamespace:
+                        description: Where its records are, if not in the install namespace.
+                        maxLength: 63
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  installNamespace:
+                    description: "Where the operator runs. It limits nothing: custom resources go in every namespace."
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write one namespace's name, such as my-operator
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                  profiles:
+                    description: "Known products to remove: built-in profiles, or names of TeardownProfiles."
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    type: array
+                  resources:
+                    description: |-
+                      Instead of an install, only these objects and their companions. Controllers, CRDs and
+                      namespaces are left alone.
+                    items:
+                      properties:
+                        group:
+                          description: The API group, without a version.
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        kind:
+                          description: "The kind. Without it: every custom resource in the namespace."
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        name:
+                          description: Only the object of this name.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: A namespace, or "*" for all of them and for cluster-scoped kinds.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        selector:
+                          description: Only objects with these labels.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label relates to the values.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values, for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 64
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: write values with In and NotIn, and none with Exists and DoesNotExist
+                                  rule: >-
+                                    (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                                    size(self.values) > 0)
+                              maxItems: 32
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: Labels that must all be present with these values.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: "an empty selector, or one that only excludes, would match everything: write matchLabels with at least one label"
+                            rule: >-
+                              (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                              (has(self.matchExpressions) && self.matchExpressions.exists(e, e.operator == 'In' || e.operator ==
+                              'Exists'))
+                      required:
+                      - namespace
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "without a kind this would match every custom resource in the cluster: write a kind, or one namespace"
+                        rule: has(self.kind) || self.__namespace__ != '*'
+                    maxItems: 64
+                    type: array
+                  roots:
+                    description: Each such object and the install that it owns, such as one provider package.
+                    items:
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group, without a version. Empty for the core group.
+                          maxLength: 253
+                          type: string
+                        kind:
+                          description: The kind, such as Provider.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: The namespace, for a namespaced kind. The default is the install namespace.
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                  selector:
+                    description: |-
+                      Labels of the install: CRDs, cluster RBAC, webhook configurations, APIServices, and
+                      objects in the install namespace.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        items:
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              minLength: 1
+                              type: string
+                            operator:
+                              description: How the label relates to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values, for In and NotIn.
+                              items:
+                                maxLength: 63
+                                type: string
+                              maxItems: 64
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: write values with In and NotIn, and none with Exists and DoesNotExist
+                            rule: >-
+                              (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                              size(self.values) > 0)
+                        maxItems: 32
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that must all be present with these values.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "an empty selector, or one that only excludes, would match everything: write matchLabels with at least one label"
+                      rule: >-
+                        (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                        (has(self.matchExpressions) && self.matchExpressions.exists(e, e.operator == 'In' || e.operator ==
+                        'Exists'))
+                type: object
+                x-kubernetes-validations:
+                - message: "target names nothing: write profiles, helmRelease, selector, apiGroups, roots or resources"
+                  rule: >-
+                    ((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) &&
+                    size(self.apiGroups) > 0) || (has(self.roots) && size(self.roots) > 0) ||
+                    has(self.helmRelease) || has(self.selector)) || (has(self.resources) &&
+                    size(self.resources) > 0)
+                - message: "resources stands instead of an install: remove the other fields of target, or make two requests"
+                  rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
+                - message: "helmRelease needs a namespace: write installNamespace, as helm list -A shows it"
+                  rule: "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)"
+                - message: "target is immutable: delete this request and make a new one"
+                  rule: self == oldSelf
+            required:
+            - target
+            type: object
+            x-kubernetes-validations:
+            - message: "deletionPolicy is required: write Orphan to keep what the operator made, or Delete to have it cleaned up"
+              rule: has(self.deletionPolicy)
+            - message: "crdPolicy Keep leaves the custom resources, so nothing is cleaned up: write deletionPolicy: Orphan, or remove crdPolicy"
+              rule: "!has(self.crdPolicy) || self.crdPolicy != 'Keep' || !has(self.deletionPolicy) || self.deletionPolicy == 'Orphan'"
+            - message: "orphan lists exceptions to Delete: remove it, or write deletionPolicy: Delete"
+              rule: "!(has(self.orphan) && size(self.orphan) > 0) || !has(self.deletionPolicy) || self.deletionPolicy == 'Delete'"
+            - message: "target.resources leaves CRDs and namespaces alone: remove crdPolicy and namespacePolicy"
+              rule: "!(has(self.target.resources) && size(self.target.resources) > 0) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
+            - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
+              rule: self.namespacePolicy == 'Keep' || has(self.target.installNamespace)
+          status:
+            default:
+              observedGeneration: -1
+            description: How far the teardown has come, and what holds it up.
+            nullable: true
+            properties:
+              conditions:
+                description: >-
+                  Planned, one for each phase, Complete, and Ready, Reconciling and Stalled as in
+                  kstatus.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              message:
+                description: What is happening, in one line.
+                type: string
+              observedGeneration:
+                default: -1
+                description: The generation of the spec that this status describes.
+                format: int64
+                type: integer
+              phase:
+                description: |-
+                  Planning, Planned, SuspendingSources, DrainingFinalizers, DeletingResources, DeletingCRDs,
+                  ReleasingNamespace, Succeeded or Skipped. More may be added.
+                nullable: true
+                type: string
+              plan:
+                description: What the teardown does.
+                nullable: true
+                properties:
+                  blockers:
+                    description: The first 50 reasons why the plan cannot run. With any, no target is written to.
+                    items:
+                      description: Something to know about one object, or about the request if it names none.
+                      properties:
+                        apiVersion:
+                          description: The object's API version.
+                          type: string
+                        finalizers:
+                          description: The finalizers that hold it.
+                          items:
+                            type: string
+                          type: array
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        message:
+                          description: The cause, in a sentence.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          type: string
+                        reason:
+                          description: A fixed word for the cause. More may be added.
+                          type: string
+                        remedy:
+                          description: What to do about it.
+                          type: string
+                        since:
+                          description: When its deletion began.
+                          format: date-time
+                          nullable: true
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
+                  counts:
+                    description: How many objects of each kind get each action.
+                    items:
+                      properties:
+                        action:
+                          description: Such as Suspend, Detach, Orphan, Delete or Keep.
+                          type: string
+                        count:
+                          description: How many objects.
+                          format: uint
+                          minimum: 0.0
+                          type: integer
+                        group:
+                          description: The API group; absent for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                      required:
+                      - action
+                      - count
+                      - kind
+                      type: object
+                    type: array
+                  digest:
+                    description: Identifies the plan; give it as spec.approvedPlan.
+                    type: string
+                  kept:
+                    description: >-
+                      The first 50 objects that the target matched and that stay, each with the
+                      reason.
+                    items:
+                      description: Something to know about one object, or about the request if it names none.
+                      properties:
+                        apiVersion:
+                          description: The object's API version.
+                          type: string
+                        finalizers:
+                          description: The finalizers that hold it.
+                          items:
+                            type: string
+                          type: array
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        message:
+                          description: The cause, in a sentence.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          type: string
+                        reason:
+                          description: A fixed word for the cause. More may be added.
+                          type: string
+                        remedy:
+                          description: What to do about it.
+                          type: string
+                        since:
+                          description: When its deletion began.
+                          format: date-time
+                          nullable: true
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
+                  warnings:
+                    description: The first 50 things to know before it runs.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - digest
+                type: object
+              progress:
+                description: How many of the objects that the plan removes are gone.
+                nullable: true
+                properties:
+                  removed:
+                    description: How many of them were seen gone.
+                    format: uint
+                    minimum: 0.0
+                    type: integer
+                  summary:
+                    description: Both, as removed/total.
+                    type: string
+                  total:
+                    description: How many objects the plan removes.
+                    format: uint
+                    minimum: 0.0
+                    type: integer
+                required:
+                - removed
+                - summary
+                - total
+                type: object
+              record:
+                description: The Secret that heads the backup, as namespace/name. Set before the first write.
+                nullable: true
+                type: string
+              skippedCleanupCount:
+                description: How many cleanups did not run.
+                format: uint
+                minimum: 0.0
+                nullable: true
+                type: integer
+              skippedCleanups:
+                description: The first 50 of them.
+                items:
+                  description: Something to know about one object, or about the request if it names none.
+                  properties:
+                    apiVersion:
+                      description: The object's API version.
+                      type: string
+                    finalizers:
+                      description: The finalizers that hold it.
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      description: The object's kind.
+                      type: string
+                    message:
+                      description: The cause, in a sentence.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: The object's namespace.
+                      type: string
+                    reason:
+                      description: A fixed word for the cause. More may be added.
+                      type: string
+                    remedy:
+                      description: What to do about it.
+                      type: string
+                    since:
+                      description: When its deletion began.
+                      format: date-time
+                      nullable: true
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              stuck:
+                description: The first 50 stuck objects, root causes first.
+                items:
+                  description: Something to know about one object, or about the request if it names none.
+                  properties:
+                    apiVersion:
+                      description: The object's API version.
+                      type: string
+                    finalizers:
+                      description: The finalizers that hold it.
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      description: The object's kind.
+                      type: string
+                    message:
+                      description: The cause, in a sentence.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: The object's namespace.
+                      type: string
+                    reason:
+                      description: A fixed word for the cause. More may be added.
+                      type: string
+                    remedy:
+                      description: What to do about it.
+                      type: string
+                    since:
+                      description: When its deletion began.
+                      format: date-time
+                      nullable: true
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              stuckCount:
+                description: How many objects are stuck.
+                format: uint
+                minimum: 0.0
+                nullable: true
+                type: integer
+              suspended:
+                description: The first 50 of them. Each remedy resumes one.
+                items:
+                  description: Something to know about one object, or about the request if it names none.
+                  properties:
+                    apiVersion:
+                      description: The object's API version.
+                      type: string
+                    finalizers:
+                      description: The finalizers that hold it.
+                      items:
+                        type: string
+                      type: array
+                    kind:
+                      description: The object's kind.
+                      type: string
+                    message:
+                      description: The cause, in a sentence.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: The object's namespace.
+                      type: string
+                    reason:
+                      description: A fixed word for the cause. More may be added.
+                      type: string
+                    remedy:
+                      description: What to do about it.
+                      type: string
+                    since:
+                      description: When its deletion began.
+                      format: date-time
+                      nullable: true
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              suspendedCount:
+                description: How many objects this request suspended or stopped that are still so.
+                format: uint
+                minimum: 0.0
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: TeardownRequest
+        type: object
+        x-kubernetes-validations:
+        - message: >-
+            the teardown has begun, so deletionPolicy may only change from Delete to
+            Orphan; to destroy more, make a new request
+          rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!has(self.spec.deletionPolicy) || self.spec.deletionPolicy == 'Orphan' || oldSelf.spec.deletionPolicy == 'Delete')"
+        - message: >-
+            the teardown has begun, so crdPolicy may only change towards Keep; to destroy
+            more, make a new request
+          rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || ((!has(self.spec.crdPolicy) ? 1 : (self.spec.crdPolicy == 'Keep' ? 0 : 2)) <= (!has(oldSelf.spec.crdPolicy) ? 1 : (oldSelf.spec.crdPolicy == 'Keep' ? 0 : 2)))"
+        - message: >-
+            the teardown has begun, so namespacePolicy may only change towards Keep; to
+            destroy more, make a new request
+          rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (self.spec.namespacePolicy == 'Keep' || oldSelf.spec.namespacePolicy == 'Delete' || self.spec.namespacePolicy == oldSelf.spec.namespacePolicy)"
+        - message: >-
+            the teardown has begun, so orphan may only gain entries; to destroy more, make
+            a new request
+          rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!has(oldSelf.spec.orphan) || (has(self.spec.deletionPolicy) && self.spec.deletionPolicy == 'Orphan') || oldSelf.spec.orphan.all(o, has(self.spec.orphan) && self.spec.orphan.exists(n, n == o)))"
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Without this policy the operator acts on nothing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: teardown.dev
+  labels:
+    app.kubernetes.io/part-of: teardown
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    fluxcd.controlplane.io/prune: disabled
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [teardown.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [teardownrequests, teardownrequests/status]
+      - apiGroups: [teardown.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [teardownprofiles]
+  variables:
+    # Three checks in one expression would pass the API server's limit on its cost.
+    - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
+    - {name: mayPatch, expression: "authorizer.group('*').resource('*').check('patch').allowed()"}
+    - {name: mayDelete, expression: "authorizer.group('*').resource('*').check('delete').allowed()"}
+    - name: admin
+      expression: variables.mayList && variables.mayPatch && variables.mayDelete
+    - name: isSpec
+      expression: >-
+        request.resource.resource == 'teardownrequests' && request.?subResource.orValue('') == ''
+    - name: unchanged
+      expression: >-
+        oldObject != null && object.spec == oldObject.spec &&
+        object.metadata.?annotations[?'teardown.dev/admitted'].orValue('') ==
+        oldObject.metadata.?annotations[?'teardown.dev/admitted'].orValue('')
+  validations:
+    - expression: variables.isSpec || variables.admin
+      reason: Forbidden
+      message: >-
+        only someone who may list, patch and delete everything may write a TeardownProfile or a request's status
+    - expression: >-
+        !variables.isSpec || variables.unchanged ||
+        (has(object.spec.serviceAccount) &&
+        authorizer.group('').resource('serviceaccounts').namespace(object.spec.serviceAccount['namespace']).name(object.spec.serviceAccount.name).check('impersonate').allowed())
+        || variables.admin
+      reason: Forbidden
+      message: >-
+        a request acts with the operator's rights, which you lack: write a spec.serviceAccount that you may impersonate
+    - expression: >-
+        !variables.isSpec || oldObject == null || variables.unchanged ||
+        (has(oldObject.spec.serviceAccount) &&
+        authorizer.group('').resource('serviceaccounts').namespace(oldObject.spec.serviceAccount['namespace']).name(oldObject.spec.serviceAccount.name).check('impersonate').allowed())
+        || variables.admin
+      reason: Forbidden
+      message: >-
+        this request acts with rights that you lack, so you may not change it: make one of your own
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: records.teardown.dev
+  labels:
+    app.kubernetes.io/part-of: teardown
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    fluxcd.controlplane.io/prune: disabled
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions:
+        - key: teardown.dev/request-uid
+          operator: Exists
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [secrets]
+  variables:
+    - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
+    - {name: mayPatch, expression: "authorizer.group('*').resource('*').check('patch').allowed()"}
+    - {name: mayDelete, expression: "authorizer.group('*').resource('*').check('delete').allowed()"}
+  validations:
+    - expression: variables.mayList && variables.mayPatch && variables.mayDelete
+      reason: Forbidden
+      message: only someone who may list, patch and delete everything may write a teardown's record
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: teardown.dev
+  labels:
+    app.kubernetes.io/part-of: teardown
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    fluxcd.controlplane.io/prune: disabled
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  policyName: teardown.dev
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: records.teardown.dev
+  labels:
+    app.kubernetes.io/part-of: teardown
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    fluxcd.controlplane.io/prune: disabled
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  policyName: records.teardown.dev
+  validationActions: [Deny]
