@@ -7,13 +7,14 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    api::{Finding, Reason},
+    api::{self, Finding, Reason},
     cluster::{Cluster, Depth, Query},
     model::{ApiError, Listing, Object, builtin},
     plan::{Wake, kubectl},
 };
 
-/// Holds the UID of the policy's binding. Only those who may write the spec may set it.
+/// Holds the UID of the policy or of its binding, whichever is newer: nobody could know that while
+/// either was missing. Only those who may write the spec may set it.
 pub const ADMITTED: &str = "teardown.dev/admitted";
 
 /// API servers load policies once a second, and timestamps are in whole seconds.
@@ -26,7 +27,7 @@ static EXPECTED: LazyLock<Vec<Value>> = LazyLock::new(|| {
 /// The policy, in force.
 pub struct Admission {
     since: Option<Timestamp>,
-    binding_uid: String,
+    voucher: String,
 }
 
 /// Why there is none, and what to watch for it to appear.
@@ -41,10 +42,10 @@ pub async fn check(cluster: &Cluster) -> Result<Result<Admission, Unguarded>, Ap
         let kind = if is_binding { builtin::admission_bindings() } else { builtin::admission_policies() };
         let name = expected["metadata"]["name"].as_str().unwrap_or_default();
         let objects = cluster.list(&Query::all(&kind).named(name).at(Depth::Whole)).await?;
-        Ok::<_, ApiError>((expected, name, is_binding, Listing { kind, objects, ..Listing::default() }))
+        Ok::<_, ApiError>((expected, name, Listing { kind, objects, ..Listing::default() }))
     });
-    let mut admission = Admission { since: None, binding_uid: String::new() };
-    for (expected, name, is_binding, listing) in try_join_all(read).await? {
+    let mut admission = Admission { since: None, voucher: String::new() };
+    for (expected, name, listing) in try_join_all(read).await? {
         let is_as_shipped = |object: &&crate::model::Obj| {
             is_same(&expected["spec"], &object.parse::<Value>().unwrap_or_default()["spec"])
         };
@@ -60,10 +61,10 @@ pub async fn check(cluster: &Cluster) -> Result<Result<Admission, Unguarded>, Ap
             );
             return Ok(Err(Unguarded { finding, wake: Wake::on(&listing, "", name) }));
         };
-        admission.since = admission.since.max(object.created);
-        if is_binding && admission.binding_uid.is_empty() {
-            admission.binding_uid.clone_from(&object.uid);
+        if name == api::GROUP && object.created >= admission.since {
+            admission.voucher.clone_from(&object.uid);
         }
+        admission.since = admission.since.max(object.created);
     }
     Ok(Ok(admission))
 }
@@ -90,9 +91,9 @@ impl Admission {
         let age_at_creation =
             object.created.zip(self.since).map(|(created, since)| created.as_second() - since.as_second());
         let is_admitted = age_at_creation.is_some_and(|seconds| seconds >= LOAD_SECONDS)
-            || object.annotations.get(ADMITTED) == Some(&self.binding_uid);
+            || object.annotations.get(ADMITTED) == Some(&self.voucher);
         (!is_admitted).then(|| {
-            let annotate = format!("{} --overwrite {ADMITTED}={}", kubectl("annotate", object), self.binding_uid);
+            let annotate = format!("{} --overwrite {ADMITTED}={}", kubectl("annotate", object), self.voucher);
             let message =
                 "it was made before the admission policy was in force, so nobody has checked its author's rights";
             Finding::about(object, Reason::NotAdmitted, message, format!("Review it, then vouch for it: {annotate}"))
