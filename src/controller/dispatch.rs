@@ -105,7 +105,7 @@ impl Dispatcher {
 
     fn spawn(&self, request: &Obj) -> Task {
         let (context, request) = (self.context.clone(), request.clone());
-        let span = tracing::info_span!("request", name = request.name);
+        let span = tracing::info_span!("serve", request = request.name);
         Task(tokio::task::spawn_local(async move { request::serve(&context, &request).await }.instrument(span)))
     }
 

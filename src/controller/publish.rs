@@ -58,6 +58,8 @@ impl Publisher {
         if from != to {
             let spent = self.phase_began.replace(Instant::now()).elapsed();
             METRICS.phase_duration.with_label_values(&[format!("{from:?}")]).observe(spent.as_secs_f64());
+        }
+        if before.phase != status.phase {
             tracing::info!(phase = ?to, detail = status.message, "phase");
             let passed =
                 Phase::WORKING.into_iter().filter(|&(phase, _)| from < phase && phase < to && to != Phase::Skipped);
