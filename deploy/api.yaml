@@ -1589,6 +1589,7 @@ spec:
       status: {}
 ---
 # Without this policy the operator acts on nothing.
+# Defaults are spelled out, or a second tool that applies this file would see a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1603,15 +1604,20 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [teardown.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: [teardownrequests, teardownrequests/status]
+        scope: "*"
       - apiGroups: [teardown.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE, DELETE]
         resources: [teardownprofiles]
+        scope: "*"
   variables:
     # Three checks in one expression would pass the API server's limit on its cost.
     - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
@@ -1663,6 +1669,8 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector:
       matchExpressions:
         - key: teardown.dev/request-uid
@@ -1672,6 +1680,7 @@ spec:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [secrets]
+        scope: "*"
   variables:
     - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
     - {name: mayPatch, expression: "authorizer.group('*').resource('*').check('patch').allowed()"}

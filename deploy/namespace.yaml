@@ -24,6 +24,8 @@ metadata:
 spec:
   paramKind: {apiVersion: v1, kind: Secret}
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector:
       matchLabels:
         app.kubernetes.io/part-of: teardown
@@ -32,6 +34,7 @@ spec:
         apiVersions: [v1]
         operations: [DELETE]
         resources: [namespaces]
+        scope: "*"
   validations:
     - expression: params.type != 'teardown.dev/record'
       reason: Forbidden

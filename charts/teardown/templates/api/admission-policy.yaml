@@ -1,4 +1,5 @@
 # Without this policy the operator acts on nothing.
+# Defaults are spelled out, or a second tool that applies this file would see a conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -13,15 +14,20 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [teardown.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: [teardownrequests, teardownrequests/status]
+        scope: "*"
       - apiGroups: [teardown.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE, DELETE]
         resources: [teardownprofiles]
+        scope: "*"
   variables:
     # Three checks in one expression would pass the API server's limit on its cost.
     - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
@@ -88,6 +94,8 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector:
       matchExpressions:
         - key: teardown.dev/request-uid
@@ -97,6 +105,7 @@ spec:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [secrets]
+        scope: "*"
   variables:
     - {name: mayList, expression: "authorizer.group('*').resource('*').check('list').allowed()"}
     - {name: mayPatch, expression: "authorizer.group('*').resource('*').check('patch').allowed()"}
