@@ -14,4 +14,10 @@ mod orphan;
 mod restarts;
 mod steering;
 
+mod image;
+mod installing;
+mod leadership;
+mod manifests;
+mod telemetry;
+mod tenants;
 mod test_bed;
