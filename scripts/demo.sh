@@ -100,6 +100,8 @@ kubectl apply -f "$scripts/../crds" -f "$scripts/operator-rbac.yaml" >/dev/null
 kubectl wait --for condition=Established crd/teardownrequests.teardown.dev >/dev/null
 background "$teardown" controller --kubeconfig "$dir/operator.kubeconfig" \
   --namespace teardown-system --listen 127.0.0.1:0 >"$dir/operator.log" 2>&1
+# The operator distrusts a request made before the admission policy can have come into force.
+sleep 2
 
 say "Applying one request"
 tee "$dir/request.yaml" <<YAML

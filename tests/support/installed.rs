@@ -47,6 +47,7 @@ impl Cluster {
         operator.env = env;
         operator.kubeconfig = self.kubeconfig_of_account(OPERATOR_NAMESPACE, &service_account);
         operator.restart();
+        self.wait_for_policy();
         operator
     }
 }

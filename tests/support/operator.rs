@@ -4,7 +4,9 @@ use std::{
     path::PathBuf,
 };
 
-use super::{Cluster, Output, PATIENCE, Port, Process, Signal, process::read, repository, wait_until};
+use k8s_openapi::jiff::Timestamp;
+
+use super::{Cluster, Object, Output, PATIENCE, Port, Process, Signal, process::read, repository, wait_until};
 
 /// Holds the operator's Lease and records.
 pub const OPERATOR_NAMESPACE: &str = "teardown-system";
@@ -35,6 +37,15 @@ impl Cluster {
         let crds = ["crds/admission-policy.yaml", "crds/teardownprofiles.yaml", "crds/teardownrequests.yaml"];
         let files = ["scripts/operator-rbac.yaml"].into_iter().chain(crds);
         self.apply(&files.map(|file| read(&repository(file))).collect::<Vec<_>>().join("\n---\n"));
+        self.wait_for_policy();
+    }
+
+    /// The operator distrusts what was made in the admission policy's first two seconds.
+    pub(super) fn wait_for_policy(&self) {
+        let parts = [self.list("ValidatingAdmissionPolicy"), self.list("ValidatingAdmissionPolicyBinding")].concat();
+        let made = parts.iter().map(|part| part.text("/metadata/creationTimestamp").parse::<Timestamp>().unwrap());
+        let newest = made.max().unwrap().as_second();
+        wait_until("the policy is trusted", || Timestamp::now().as_second() >= newest + 2);
     }
 
     /// An operator on a port of its own, not yet started. Nothing is installed for it.
