@@ -174,6 +174,37 @@ spec:
                   add up; of a single setting, the first wins.
                 items:
                   properties:
+                    cleansUpUnasked:
+                      default: []
+                      description: |-
+                        When the controller destroys something on seeing the object go, finalizer or not. Such an
+                        object is orphaned only after its controller has stopped.
+                      items:
+                        items:
+                          description: Compares the values at a path, as text and ignoring case.
+                          properties:
+                            is:
+                              default: []
+                              description: >-
+                                Patterns, one of which a value must match. "*" asks only that the field is
+                                there.
+                              items:
+                                type: string
+                              type: array
+                            isNot:
+                              default: []
+                              description: Patterns, none of which any value may match. An absent field passes.
+                              items:
+                                type: string
+                              type: array
+                            path:
+                              description: The field.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        type: array
+                      type: array
                     cleanupWhen:
                       description: |-
                         When finalizing destroys something. Absent means always. Where it does not hold and a
@@ -294,6 +325,12 @@ spec:
                                 Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
                                 name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
                               type: string
+                            skipsIfMissing:
+                              default: false
+                              description: |-
+                                Without a needed referent the controller skips the cleanup instead of waiting, so the
+                                referrer is held back until it is there.
+                              type: boolean
                             takes:
                               additionalProperties:
                                 type: string
@@ -496,6 +533,12 @@ spec:
                               Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
                               name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
                             type: string
+                          skipsIfMissing:
+                            default: false
+                            description: |-
+                              Without a needed referent the controller skips the cleanup instead of waiting, so the
+                              referrer is held back until it is there.
+                            type: boolean
                           takes:
                             additionalProperties:
                               type: string
