@@ -4,13 +4,31 @@ use std::borrow::Cow;
 
 use wildmatch::WildMatch;
 
+fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Spells out whatever a terminal would act on, so the result is one inert line.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
         return text.into();
     }
     text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The same JSON, with escapes for the characters that JSON allows and a terminal acts on.
+pub fn inert_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c != '\n' && acts(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
+    }
+    escaped
+}
+
+/// A name, or compact JSON, for use among words. In a remedy, ": " leads to a command and "; " to
+/// another way out, and no name may pass for either.
+pub fn among_words(name: &str) -> String {
+    name.replace(": ", ":\\u0020").replace("; ", ";\\u0020")
 }
 
 /// One word of a shell command.

@@ -48,7 +48,7 @@ fn check(new: &Value, old: Option<&Value>) -> Result<(), Refusal> {
     })
 }
 
-/// The schema's limits on size, which the CEL validator leaves out.
+/// The schema's patterns and limits on size, which the CEL validator leaves out.
 fn check_bounds(schema: &Value, value: &Value, path: &str, faults: &mut Vec<String>) {
     let (size, most, unit) = match value {
         Value::String(text) => (text.chars().count(), "maxLength", "characters"),
@@ -61,6 +61,13 @@ fn check_bounds(schema: &Value, value: &Value, path: &str, faults: &mut Vec<Stri
     }
     if size == 0 && schema["minLength"].is_u64() {
         faults.push(format!("{path}: must not be empty"));
+    }
+    if let Some(pattern) = schema["pattern"].as_str() {
+        let as_rule =
+            json!({"type": "string", "x-kubernetes-validations": [{"rule": format!("self.matches(r'{pattern}')")}]});
+        if Validator::new().validate(&as_rule, value, None).is_err() {
+            faults.push(format!("{path}: must match {pattern}"));
+        }
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         check_bounds(&schema["items"], item, &format!("{path}[{index}]"), faults);

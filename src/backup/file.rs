@@ -79,13 +79,20 @@ impl FileStore {
         let failed = self.failed("write");
         let folder =
             self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
+        if fs::metadata(&self.path).is_ok_and(|found| !found.is_file()) {
+            return Err(failed(io::Error::other("it is not a regular file")));
+        }
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(&failed)?;
         self.lock()?;
         if self.stamp() != self.seen {
             return Err(RecordError::Locked(self.location()));
         }
         let write = || {
-            let mut draft = tempfile::Builder::new().prefix(".teardown-").tempfile_in(&folder)?;
+            // With a fixed name, the draft that a kill leaves goes at the next save.
+            let draft = self.beside(".draft");
+            fs::remove_file(&draft).ok();
+            let name = draft.file_name().unwrap_or_default();
+            let mut draft = tempfile::Builder::new().prefix(name).rand_bytes(0).tempfile_in(&folder)?;
             draft.as_file_mut().write_all(segments)?;
             draft.as_file_mut().write_all(end)?;
             draft.as_file().sync_all()?;
@@ -119,5 +126,24 @@ impl Drop for FileStore {
         if self.lock.is_some() {
             fs::remove_file(self.beside(".lock")).ok();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::{fs::FileTypeExt, net::UnixListener};
+
+    use super::*;
+
+    #[test]
+    fn a_special_file_is_never_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("special");
+        let _special = UnixListener::bind(&path).unwrap();
+
+        let refusal = FileStore::new(path.clone()).save(b"a", b"b").unwrap_err();
+
+        assert!(refusal.to_string().ends_with("it is not a regular file"), "{refusal}");
+        assert!(fs::metadata(&path).unwrap().file_type().is_socket());
     }
 }

@@ -41,7 +41,9 @@ pub struct Connection {
 #[derive(Subcommand)]
 pub enum Command {
     /// List operators and whatever is stuck terminating, or print a request for one
-    #[command(after_help = "Examples:\n  teardown scan\n  teardown scan flux > request.yaml")]
+    #[command(
+        after_help = "Examples:\n  teardown scan\n  teardown scan flux > request.yaml\n  teardown scan Namespace/shop > request.yaml"
+    )]
     Scan(Scan),
     /// Show what a request would do; only reads
     #[command(
@@ -88,8 +90,11 @@ pub enum PlanOutput {
 
 #[derive(Args)]
 pub struct Scan {
-    /// Print only a request for this operator, by the name that scan lists
+    /// Print only a request: for an operator that scan lists, or for a stuck object, as KIND/[NAMESPACE/]NAME
     pub name: Option<String>,
+    /// List every stuck object
+    #[arg(long)]
+    pub all: bool,
     /// The output format
     #[arg(short, long, default_value = "text")]
     pub output: Output,

@@ -1,5 +1,7 @@
 //! Finds the cluster as kubectl does.
 
+use std::{path::Path, time::Duration};
+
 use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
@@ -11,8 +13,11 @@ use crate::{
     model::{ApiError, Obj},
     observe,
     profiles::Catalog,
-    text::inert,
+    text::{inert, nearest},
 };
+
+/// Each call is tried several times, and a person is waiting.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Session {
     pub cluster: Cluster,
@@ -26,13 +31,23 @@ impl Connection {
         let failed = |error: KubeconfigError| match error {
             // The parser's own message quotes the file, credentials and all.
             KubeconfigError::Parse(_) => Failure::Error("the kubeconfig is not valid YAML".into()),
+            KubeconfigError::CurrentContextNotSet => {
+                Failure::Error("the kubeconfig has no current context: give --context".into())
+            }
             error => Failure::Error(format!("cannot use the kubeconfig: {error}")),
         };
         let Some(kubeconfig) = self.read().map_err(failed)? else {
             let nowhere = "no cluster: there is no kubeconfig; give --kubeconfig or set KUBECONFIG";
-            return Ok((Config::incluster().map_err(|_| Failure::Error(nowhere.into()))?, "in-cluster".into()));
+            // Whoever names a context does not mean the cluster that this Pod happens to be in.
+            let in_cluster = Config::incluster().ok().filter(|_| self.context.is_none());
+            return Ok((in_cluster.ok_or(Failure::Error(nowhere.into()))?, "in-cluster".into()));
         };
         let context = self.context.clone().or_else(|| kubeconfig.current_context.clone());
+        let names = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
+        if let Some(unknown) = context.as_deref().filter(|context| !names().any(|name| name == *context)) {
+            let hint = nearest(unknown, names()).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+            return Err(Failure::Error(format!("the kubeconfig has no context named {unknown}{hint}")));
+        }
         let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
         Ok((Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(failed)?, context.unwrap_or_default()))
     }
@@ -40,22 +55,30 @@ impl Connection {
     /// Files in `KUBECONFIG` are merged, and those that do not exist are passed over.
     fn read(&self) -> Result<Option<Kubeconfig>, KubeconfigError> {
         if let Some(path) = &self.kubeconfig {
-            return Kubeconfig::read_from(path).map(Some);
+            return read_one(path).map(Some);
         }
         let paths: Vec<_> = match std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty()) {
             Some(paths) => std::env::split_paths(&paths).collect(),
             None => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
         };
-        paths.iter().filter(|path| path.is_file()).try_fold(None, |merged: Option<Kubeconfig>, path| {
-            merged.unwrap_or_default().merge(Kubeconfig::read_from(path)?).map(Some)
+        paths.iter().filter(|path| path.exists()).try_fold(None, |merged: Option<Kubeconfig>, path| {
+            merged.unwrap_or_default().merge(read_one(path)?).map(Some)
         })
     }
 
     pub async fn open(&self) -> Result<Session, Failure> {
-        let (config, context) = self.config().await?;
+        let (mut config, context) = self.config().await?;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
         let cluster = Cluster::connect(config, self.concurrency, Fence::default())?;
         Ok(Session { title: format!("{} ({})", inert(&context), cluster.url()), cluster })
     }
+}
+
+/// kubectl writes an empty current context where there is none, which must not win a merge.
+fn read_one(path: &Path) -> Result<Kubeconfig, KubeconfigError> {
+    let mut kubeconfig = Kubeconfig::read_from(path)?;
+    kubeconfig.current_context.take_if(|name| name.is_empty());
+    Ok(kubeconfig)
 }
 
 /// The built-in profiles, then the cluster's, then those from the user's file.

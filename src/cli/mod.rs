@@ -2,6 +2,7 @@
 
 mod args;
 mod connect;
+mod invocation;
 mod live;
 mod render;
 mod request_file;
@@ -14,12 +15,18 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use self::args::{Cli, Command, Output};
-use crate::{api, backup::RecordError, controller, engine, model::ApiError, text::inert};
+use crate::{
+    api,
+    backup::RecordError,
+    controller, engine,
+    model::ApiError,
+    text::{inert, inert_json},
+};
 
 /// Each variant is an exit code.
 #[derive(Debug)]
@@ -40,7 +47,9 @@ macro_rules! errors {
 errors!(ApiError, RecordError, engine::Error, controller::Error, std::io::Error, serde_saphyr::SerializeError);
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let arguments = Cli::command().bin_name(invocation::program()).get_matches();
+    let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
+    invocation::remember(&cli.connection);
     start_logging(&cli.command);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(Failure::from).and_then(|runtime| {
@@ -97,8 +106,10 @@ fn start_logging(command: &Command) {
     let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let log = if is_json {
         log.json().flatten_event(true).with_span_list(false).boxed()
-    } else {
+    } else if matches!(command, Command::Controller(_)) || std::env::var_os("RUST_LOG").is_some() {
         log.with_ansi(console::colors_enabled_stderr()).boxed()
+    } else {
+        log.with_ansi(console::colors_enabled_stderr()).without_time().boxed()
     };
     tracing_subscriber::registry().with(log).with(asked).with(ours).init();
 }
@@ -116,19 +127,25 @@ fn interrupted() -> std::io::Result<impl Future<Output = ()>> {
 
 /// Writes a result. A reader that has had enough, such as head, is no error.
 fn print(text: impl AsRef<str>) -> Result<(), Failure> {
-    match writeln!(std::io::stdout(), "{}", text.as_ref().trim_end_matches('\n')) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+    match writeln!(std::io::stdout(), "{}", one_less_newline(text.as_ref())) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Failure::Error(format!("cannot write the output: {error}")))
+        }
         _ => Ok(()),
     }
 }
 
 fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
-    print(serde_json::to_string_pretty(value).map_err(std::io::Error::other)?)
+    print(inert_json(&serde_json::to_string_pretty(value).map_err(std::io::Error::other)?))
 }
 
 /// Writes something that is not the result.
 fn note(text: impl AsRef<str>) {
-    writeln!(std::io::stderr(), "{}", text.as_ref().trim_end_matches('\n')).ok();
+    writeln!(std::io::stderr(), "{}", one_less_newline(text.as_ref())).ok();
+}
+
+fn one_less_newline(text: &str) -> &str {
+    text.strip_suffix('\n').unwrap_or(text)
 }
 
 /// Text goes where the result does, unless the result is JSON.
@@ -146,7 +163,7 @@ fn show(output: Output, text: String) -> Result<(), Failure> {
 fn confirm(question: &str) -> Result<(), Failure> {
     let terminal = std::fs::File::open("/dev/tty").ok().filter(|_| std::io::stderr().is_terminal());
     let terminal = terminal.ok_or(Failure::Usage("there is no terminal to ask on: give --yes".into()))?;
-    write!(std::io::stderr(), "\n{question} Type yes to go ahead: ")?;
+    write!(std::io::stderr(), "\n{question}\nType yes to go ahead: ")?;
     let mut answer = String::new();
     std::io::BufRead::read_line(&mut std::io::BufReader::new(terminal), &mut answer)?;
     match answer.trim().eq_ignore_ascii_case("yes") {

@@ -1,6 +1,11 @@
 //! Reads a request from a file as people save it, and refuses what the API server would.
 
-use std::{collections::HashMap, io::Read, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    io::Read,
+    path::Path,
+    sync::Arc,
+};
 
 use serde::{
     Deserialize, Deserializer,
@@ -17,6 +22,8 @@ use crate::{
 };
 
 const MAX_BYTES: u64 = 1 << 20;
+const METADATA_FIELDS: &str = "name generateName namespace selfLink uid resourceVersion generation creationTimestamp \
+    deletionTimestamp deletionGracePeriodSeconds labels annotations ownerReferences finalizers managedFields";
 
 pub struct RequestFile {
     pub name: String,
@@ -40,6 +47,10 @@ struct Manifest {
 #[derive(Deserialize)]
 struct Metadata {
     name: String,
+    #[serde(rename = "labels")]
+    _labels: Option<HashMap<String, String>>,
+    #[serde(rename = "annotations")]
+    _annotations: Option<HashMap<String, String>>,
 }
 
 pub fn read(path: &Path) -> Result<RequestFile, String> {
@@ -54,7 +65,12 @@ pub fn read(path: &Path) -> Result<RequestFile, String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(format!("{shown} is over the limit of 1 MiB"));
     }
-    parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|problem| format!("{shown}: {problem}"))
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    parse(&text).map_err(|problem| match text.lines().position(|line| line.contains('\u{a0}')) {
+        // Text copied from a web page has them, and they look like spaces.
+        Some(index) => format!("{shown}: {problem} (line {} has a no-break space)", index + 1),
+        None => format!("{shown}: {problem}"),
+    })
 }
 
 fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
@@ -78,16 +94,29 @@ fn parse(text: &str) -> Result<RequestFile, String> {
     let of_kind = |kind: &'static str| objects.iter().filter(move |(object, _)| object["kind"] == kind);
     let (request, lines) = match of_kind("TeardownRequest").collect::<Vec<_>>()[..] {
         [request] => request,
-        [] => return Err("it holds no object of kind TeardownRequest".into()),
+        [] => {
+            let kinds: BTreeSet<_> = objects.iter().filter_map(|(object, _)| object["kind"].as_str()).collect();
+            let others = if kinds.is_empty() { String::new() } else { format!(", only {}", some_of(kinds)) };
+            return Err(format!("it holds no object of kind TeardownRequest{others}"));
+        }
         ref several => {
             let names = some_of(several.iter().map(|(request, _)| &request["metadata"]["name"]));
             return Err(format!("it holds several requests ({names}); give one at a time"));
         }
     };
-    let Manifest { api_version, metadata: Metadata { name }, spec, .. } =
+    let Manifest { api_version, metadata: Metadata { name, .. }, spec, .. } =
         serde_path_to_error::deserialize(request).map_err(|error| explain(&error, *lines))?;
     if api_version != api::API_VERSION {
         return Err(format!("apiVersion is {api_version}: write {}", api::API_VERSION));
+    }
+    let mut keys = request["metadata"].as_object().into_iter().flat_map(|fields| fields.keys());
+    if let Some(key) = keys.find(|key| !METADATA_FIELDS.split_whitespace().any(|field| field == *key)) {
+        let hint = nearest(key, METADATA_FIELDS.split_whitespace()).map(|near| format!("; did you mean {near}?"));
+        return Err(format!(
+            "{}metadata: {key} is not known{}",
+            line_of(*lines, ["metadata", key]),
+            hint.unwrap_or_default()
+        ));
     }
     if !is_object_name(&name) {
         return Err(format!("metadata.name is {name:?}: write lower-case letters, digits, - and ."));
@@ -121,18 +150,25 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
+fn line_of<'p>(lines: Option<&Lines>, path: impl IntoIterator<Item = &'p str>) -> String {
+    let found = lines.and_then(|lines| lines.below(path)).filter(|found| found.line > 0);
+    found.map(|found| format!("line {}: ", found.line)).unwrap_or_default()
+}
+
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>, lines: Option<&Lines>) -> String {
     let path: Vec<_> =
         error.path().iter().map(|segment| segment.to_string().trim_matches(['[', ']']).to_owned()).collect();
-    let line = lines.and_then(|lines| lines.below(path.iter().map(String::as_str))).filter(|found| found.line > 0);
-    let line = line.map(|found| format!("line {}: ", found.line)).unwrap_or_default();
+    let mut place = line_of(lines, path.iter().map(String::as_str));
+    if !path.is_empty() {
+        place += &format!("{}: ", error.path());
+    }
     let problem = error.inner().to_string();
     // serde quotes the unknown word and then each one that it expected.
     let mut quoted = problem.split('`').skip(1).step_by(2);
     match quoted.next().filter(|_| problem.starts_with("unknown")).and_then(|word| Some((word, nearest(word, quoted)?)))
     {
-        Some((word, near)) => format!("{line}{}: {word} is not known; did you mean {near}?", error.path()),
-        None => format!("{line}{}: {problem}", error.path()),
+        Some((word, near)) => format!("{place}{word} is not known; did you mean {near}?"),
+        None => format!("{place}{problem}"),
     }
 }
 

@@ -1,6 +1,5 @@
 //! `restore`.
 
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use super::{
@@ -8,7 +7,10 @@ use super::{
     args::{self, Connection, Output},
     confirm,
     connect::{Session, catalog},
-    interrupted, print_json, render, show,
+    interrupted,
+    invocation::as_typed,
+    live::{bar, reading},
+    print_json, render, show,
 };
 use crate::{
     api,
@@ -32,18 +34,20 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     if ledger.header.cluster != cluster_id {
         return Err(Failure::Usage(format!("the backup {location} is from another cluster than {title}")));
     }
-    let plan = restore::survey(&cluster, &saved, ledger, &catalog).await?;
+    let plan = reading(&title, restore::survey(&cluster, &saved, ledger, &catalog)).await?;
     show(args.output, render::restore::plan(&plan, &ledger.header, &title))?;
 
-    let creations = plan.creations.values().map(Vec::len).sum();
-    if creations + plan.undos.len() > 0 && !args.yes {
-        confirm(&format!("Restore {} to {title}?", counted(creations, "object")))?;
+    let creations = plan.creation_count();
+    let has_writes = creations + plan.undos.len() > 0;
+    if has_writes && !args.yes {
+        confirm(&format!("Make {} to {title}?", counted(creations + plan.undos.len(), "change")))?;
     }
     // Once anything is back, resuming the teardown from this record would miss it.
-    if !ledger.reached(Milestone::Restored) && !ledger.reached(Milestone::Succeeded) {
+    if has_writes && !ledger.reached(Milestone::Restored) && !ledger.reached(Milestone::Succeeded) {
         record.append(vec![Entry::Milestone(Milestone::Restored)]).await?;
     }
-    let bar = ProgressBar::new(creations as u64).with_style(super::live::bar_style()).with_message("Restoring");
+    let bar = bar().with_message("Restoring");
+    bar.set_length(creations as u64);
     let stop = interrupted()?;
     let failed = tokio::select! {
         failed = restore::run(&cluster, &plan, || bar.inc(1)) => failed,
@@ -78,7 +82,10 @@ async fn operators_store(cluster: &Cluster, name: &str) -> Result<Store, Failure
         if status.record.is_some() && !status.phase().is_final() && !is_paused {
             let suspend =
                 format!("kubectl patch tdr {} --type merge -p '{{\"spec\":{{\"suspend\":true}}}}'", shell_word(name));
-            return Err(Failure::Unfinished(format!("the request is still running; pause it first: {suspend}")));
+            return Err(Failure::Unfinished(format!(
+                "the request is still running; pause it first: {}",
+                as_typed(&suspend)
+            )));
         }
     }
     let store = SecretStore::find(cluster, name, request.as_ref().map(|request| &*request.uid)).await?;

@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
+use k8s_openapi::jiff::Timestamp;
+
 use super::{
     Failure,
     args::{self, Connection, Output, PlanOutput},
     confirm,
     connect::{Session, catalog},
     interrupted,
-    live::Live,
+    invocation::as_typed,
+    live::{Live, reading},
     note, print, print_json, render, request_file, show,
 };
 use crate::{
@@ -20,6 +23,7 @@ use crate::{
     observe,
     plan::Plan,
     profiles::Catalog,
+    report::Standing,
     text::{counted, shell_word},
 };
 
@@ -48,9 +52,10 @@ fn unless_blocked(plan: &Plan) -> Result<(), Failure> {
     match plan.blockers.first() {
         None => Ok(()),
         Some(blocker) if is_bad_request(blocker.reason) => Err(Failure::Usage(blocker.to_string())),
-        Some(_) => {
-            Err(Failure::Unfinished(format!("{}, so nothing was changed", counted(plan.blockers.len(), "blocker"))))
-        }
+        Some(_) => Err(Failure::Unfinished(format!(
+            "the plan has {}; nothing was changed",
+            counted(plan.blockers.len(), "blocker")
+        ))),
     }
 }
 
@@ -64,13 +69,19 @@ pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failu
     let request =
         Request { name: file.name.clone(), spec: file.spec.clone(), cluster_id: String::new(), own_namespace: None };
     let mut host = Terminal { cluster: cluster.clone(), profiles: file.profiles, live: Live::new(Output::Text) };
-    let plan = Teardown::new(&cluster, request, None, RequestStatus::default())?.survey(&mut host).await?;
+    let mut preview = Teardown::new(&cluster, request, None, RequestStatus::default())?;
+    let plan = reading(&title, preview.survey(&mut host)).await?;
     match args.output {
-        PlanOutput::Text => print(render::plan::text(&plan, &file.name, &file.spec, &title, args.all)),
+        PlanOutput::Text => print(
+            render::plan::title(&file.name, &file.spec, &title) + &render::plan::text(&plan, &file.spec, args.all),
+        ),
         PlanOutput::Json => print_json(&render::export::json(&plan)),
         PlanOutput::Mermaid => print(render::export::mermaid(&plan, args.all)),
         PlanOutput::Rbac => print(serde_saphyr::to_string(&render::export::rbac(&plan, &file.name))?),
     }?;
+    if matches!(args.output, PlanOutput::Mermaid | PlanOutput::Rbac) && !plan.blockers.is_empty() {
+        note(console::strip_ansi_codes(&render::findings("Blockers", &plan.blockers, plan.blockers.len(), args.all)));
+    }
     unless_blocked(&plan)?;
     if plan.stage().is_none() && !file.spec.allow_empty { Err(nothing_found()) } else { Ok(()) }
 }
@@ -81,7 +92,7 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
         return Err(Failure::Unfinished("the request has suspend: true, so nothing was changed".into()));
     }
     let Session { cluster, title } = connection.open().await?;
-    let cluster_id = observe::cluster_id(&cluster).await?;
+    let cluster_id = reading(&title, observe::cluster_id(&cluster)).await?;
     let path = args.backup.clone().map_or_else(|| default_backup(&cluster_id, &name, &spec), Ok)?;
     let mut record = Record::open(Store::File(FileStore::new(path)), |_| ()).await?;
     let had_succeeded = settle_earlier_run(&mut record, &cluster_id, &name, &spec)?;
@@ -90,30 +101,27 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
     let request = Request { name: name.clone(), spec: spec.clone(), cluster_id, own_namespace: None };
     let mut teardown = Teardown::new(&cluster, request, Some(record), RequestStatus::default())?;
     let mut host = Terminal { cluster, profiles, live: Live::new(args.output) };
-    let mut plan = teardown.survey(&mut host).await?;
+    let mut plan = reading(&title, teardown.survey(&mut host)).await?;
     teardown.vet(&mut plan).await?;
+    let heading = render::plan::title(&name, &spec, &title);
+    let undo = format!("To undo:\n  {}", as_typed(&format!("teardown restore --backup {}", shell_word(&backup))));
     let is_empty = plan.stage().is_none() && plan.blockers.is_empty();
     if is_empty && had_succeeded {
-        show(args.output, format!("Already complete on {title}: nothing is left to remove.\nBackup: {backup}"))?;
-        let mut status =
-            RequestStatus { phase: Some(Phase::Succeeded), record: Some(backup), ..RequestStatus::default() };
-        status.conclude(&crate::report::Standing::Active, k8s_openapi::jiff::Timestamp::now());
-        return if args.output == Output::Json { print_json(&status) } else { Ok(()) };
+        show(args.output, format!("{heading}\nAlready complete: nothing is left to remove.\n{undo}"))?;
+        let status = RequestStatus { phase: Some(Phase::Succeeded), record: Some(backup), ..RequestStatus::default() };
+        return conclude(args.output, status);
     }
-    if teardown.has_started() {
-        note(format!("Resuming from {backup}. What is left:"));
-    }
-    show(args.output, render::plan::text(&plan, &name, &spec, &title, false))?;
-    let is_stopped = (!plan.blockers.is_empty() && !teardown.has_started()) || spec.dry_run;
-    if is_stopped {
-        if args.output == Output::Json {
-            let mut status =
-                RequestStatus { phase: Some(Phase::Planned), plan: Some(plan.summary()), ..RequestStatus::default() };
-            status.conclude(&crate::report::Standing::Active, k8s_openapi::jiff::Timestamp::now());
-            print_json(&status)?;
+    let resuming = if teardown.has_started() { "\nResuming from the backup. This is what is left:\n" } else { "" };
+    show(args.output, heading + resuming + &render::plan::text(&plan, &spec, false))?;
+    if (!plan.blockers.is_empty() && !teardown.has_started()) || spec.dry_run {
+        let phase = Some(if spec.dry_run { Phase::Planned } else { Phase::Planning });
+        conclude(args.output, RequestStatus { phase, plan: Some(plan.summary()), ..RequestStatus::default() })?;
+        if spec.dry_run {
+            note("The request has dryRun: true, so it stops here.");
         }
         return unless_blocked(&plan);
     }
+    host.live.knows_of(plan.blockers.iter().chain(&plan.stuck));
     if args.yes || is_empty {
         teardown.proceed_with(plan);
     } else {
@@ -137,18 +145,27 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
     let status = teardown.status();
     match args.output {
         Output::Json => print_json(status)?,
-        Output::Text if status.phase.is_some() => print(render::status::ending(status))?,
+        Output::Text if teardown.has_started() => print(render::status::ending(status))?,
         Output::Text => {}
     }
     if teardown.has_started() {
-        show(args.output, format!("To undo: teardown restore --backup {}", shell_word(&backup)))?;
+        show(args.output, format!("\n{undo}"))?;
     }
     ended?;
     match status.phase() {
         Phase::Succeeded => Ok(()),
         Phase::Skipped => Err(nothing_found()),
+        _ if !args.yes && status.blockers().iter().any(|blocker| blocker.reason == Reason::PlanChanged) => {
+            Err(Failure::Unfinished("the plan changed while you read it; nothing was changed, so run it again".into()))
+        }
         _ => Err(Failure::Unfinished(status.message.clone())),
     }
+}
+
+/// With `-o json`, prints the status of a run that ends before the engine has made one.
+fn conclude(output: Output, mut status: RequestStatus) -> Result<(), Failure> {
+    status.conclude(&Standing::Active, Timestamp::now());
+    if output == Output::Json { print_json(&status) } else { Ok(()) }
 }
 
 /// Refuses a backup that is not this request's. One whose teardown is over is set aside, so the
@@ -160,8 +177,11 @@ fn settle_earlier_run(record: &mut Record, cluster_id: &str, name: &str, spec: &
     if ledger.header.cluster != cluster_id {
         return refuse("is from another cluster".into());
     }
-    if ledger.header.name != name || ledger.header.spec.target != spec.target {
-        return refuse(format!("is from another request ({}, with its own target)", ledger.header.name));
+    if ledger.header.name == name && ledger.header.spec.target != spec.target {
+        return refuse("is from another request, of the same name but another target".into());
+    }
+    if ledger.header.name != name {
+        return refuse(format!("is from another request, named {}", ledger.header.name));
     }
     let (succeeded, restored) = (ledger.reached(Milestone::Succeeded), ledger.reached(Milestone::Restored));
     if succeeded || restored {

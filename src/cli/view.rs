@@ -6,43 +6,50 @@ use super::{
     Failure,
     args::{self, Connection, Output},
     connect::{Session, catalog},
-    live::Live,
+    live::{Live, reading},
     print, print_json, render,
 };
 use crate::{
     api::{self, Phase, RequestStatus},
-    cluster::{Change, Depth, Query},
+    cluster::{Change, Cluster, Depth, Query},
     controller::status_of,
-    model::{Obj, Wanted},
+    model::{ApiError, Obj, Wanted, builtin},
     observe::Observer,
-    plan,
+    plan::{self, scan::Scan},
     text::{nearest, some_of},
 };
 
 pub async fn scan(connection: &Connection, args: args::Scan) -> Result<(), Failure> {
     let Session { cluster, title } = connection.open().await?;
-    let observer = Observer { cluster: &cluster, fallback_namespaces: Vec::new() };
-    let (catalog, snapshot) = tokio::try_join!(catalog(&cluster, &[]), observer.observe(None, |_| Wanted::default()))?;
-    if let Some(error) = snapshot.listing(crate::model::builtin::CRD).and_then(|crds| crds.error.clone()) {
-        return Err(error.into());
-    }
-    let (_, scan) = observer.satisfy(snapshot, |snapshot| plan::scan::scan(snapshot, &catalog)).await?;
+    let scan = reading(&title, look_around(&cluster)).await?;
     let Some(name) = args.name else {
-        return if args.output == Output::Json { print_json(&scan) } else { print(render::scan::text(&scan, &title)) };
-    };
-    let names = || scan.operators.iter().map(|operator| operator.name.as_str());
-    let operator = scan.operators.iter().find(|operator| operator.name == name).ok_or_else(|| {
-        let hint = match nearest(&name, names()) {
-            Some(near) => format!("did you mean {near}?"),
-            None if scan.operators.is_empty() => "there is none".into(),
-            None => format!("there is {}", some_of(names())),
+        return match args.output {
+            Output::Json => print_json(&scan),
+            Output::Text => print(render::scan::text(&scan, &title, args.all)),
         };
-        Failure::Usage(format!("scan finds no operator named {name}; {hint}"))
+    };
+    let request = scan.request(&name).ok_or_else(|| {
+        let names = scan.names();
+        let hint = match nearest(&name, names.iter().map(String::as_str)) {
+            Some(near) => format!("; did you mean {near}?"),
+            None if names.is_empty() => String::new(),
+            None => format!("; there is {}", some_of(&names)),
+        };
+        Failure::Usage(format!("scan finds no operator or stuck object named {name}{hint}"))
     })?;
     match args.output {
-        Output::Json => print_json(&operator.request),
-        Output::Text => print(serde_saphyr::to_string(&operator.request)?),
+        Output::Json => print_json(&request),
+        Output::Text => print(serde_saphyr::to_string(&request)?),
     }
+}
+
+async fn look_around(cluster: &Cluster) -> Result<Scan, ApiError> {
+    let observer = Observer { cluster, fallback_namespaces: Vec::new() };
+    let (catalog, snapshot) = tokio::try_join!(catalog(cluster, &[]), observer.observe(None, |_| Wanted::default()))?;
+    if let Some(error) = snapshot.listing(builtin::CRD).and_then(|crds| crds.error.clone()) {
+        return Err(error);
+    }
+    Ok(observer.satisfy(snapshot, |snapshot| plan::scan::scan(snapshot, &catalog)).await?.1)
 }
 
 pub async fn status(connection: &Connection, args: args::Status) -> Result<(), Failure> {
@@ -55,10 +62,12 @@ pub async fn status(connection: &Connection, args: args::Status) -> Result<(), F
     }
     .filter(|_| !args.name.is_empty())
     .ok_or_else(missing)?;
+    let is_watched = args.watch && !has_ended(&request);
     if args.output == Output::Text {
-        print(render::status::heading(&args.name, &title))?;
+        let outline = if is_watched { String::new() } else { render::status::outline(&status_of(&request)) };
+        print(render::status::heading(&args.name, &title) + &outline)?;
     }
-    if args.watch {
+    if is_watched {
         let (mut live, mut changes) = (Live::new(args.output), cluster.watch(query));
         live.show(&status_of(&request));
         while !has_ended(&request) {
@@ -75,8 +84,8 @@ pub async fn status(connection: &Connection, args: args::Status) -> Result<(), F
     let status = status_of(&request);
     match args.output {
         Output::Json => print_json(&status)?,
-        Output::Text if args.watch => print(render::status::ending(&status))?,
-        Output::Text => print(render::status::phases(&status) + &render::status::ending(&status))?,
+        Output::Text if is_watched => print(render::status::ending(&status))?,
+        Output::Text => print(render::status::obstacles(&status) + &render::status::ending(&status))?,
     }
     match status.is_stalled() || status.phase() == Phase::Skipped {
         true => Err(Failure::Unfinished(format!(

@@ -16,7 +16,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, header};
 use kube::{
     Client, Config,
-    client::{Body, ClientBuilder},
+    client::{AuthError, Body, ClientBuilder},
     runtime::events::{Recorder, Reporter},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -157,7 +157,10 @@ impl Cluster {
         let error = match self.client.send(request).await {
             Ok(response) if response.status().is_success() => return Ok(response),
             Ok(response) => self.refusal(response).await,
-            Err(error) => unreachable(error),
+            Err(error) => match unreachable(error) {
+                ApiError::Unreachable(why) => ApiError::Unreachable(format!("{}: {why}", self.url())),
+                other => other,
+            },
         };
         let code = error.code().map_or("none".into(), |code| code.to_string());
         METRICS.api_errors.with_label_values(&[call.verb, &code]).inc();
@@ -193,7 +196,16 @@ fn client(config: &Config, fence: &Fence) -> Result<Client, ApiError> {
 
 fn unreachable(error: kube::Error) -> ApiError {
     if let kube::Error::Auth(error) = error {
-        return ApiError::Credentials(clip(&error.to_string(), 300));
+        return ApiError::Credentials(match error {
+            // These two would quote the plugin's environment and output, which hold credentials.
+            AuthError::AuthExecRun { out, .. } => {
+                let said = String::from_utf8_lossy(&out.stderr);
+                let said = said.trim().lines().last().map(|line| format!(": {}", clip(line, 300)));
+                format!("the credential plugin failed ({}){}", out.status, said.unwrap_or_default())
+            }
+            AuthError::AuthExecParse(_) => "the credential plugin printed no ExecCredential".into(),
+            error => clip(&error.to_string(), 300),
+        });
     }
     let mut cause: &dyn std::error::Error = &error;
     while let Some(source) = cause.source() {

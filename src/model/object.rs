@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
 use super::builtin::{self, Name};
+use crate::text::among_words;
 
 /// A served resource type, at the version that we address it by.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -192,6 +193,7 @@ impl Object {
 }
 
 fn write_name(f: &mut fmt::Formatter, kind: &str, namespace: &str, name: &str) -> fmt::Result {
+    let name = among_words(name);
     write!(f, "{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })
 }
 

@@ -135,7 +135,7 @@ impl<'a> Scope<'a> {
 
     fn controller_cause(&mut self, node: Node<'a>, native: &[&String], health: &mut HealthByKind<'a>) -> Cause {
         let view = self.view;
-        let skip = format!("to skip its cleanup: {}", self.force_remedy(&node, native.iter().copied()));
+        let skip = format!("to skip its cleanup: {}", self.skip_remedy(node, native));
         let failing = failing_condition(&view.body(node));
         let quoted = failing.as_ref().map(|condition| format!("; it reports {condition}")).unwrap_or_default();
 
@@ -203,7 +203,7 @@ impl<'a> Scope<'a> {
             });
         let is_bystander = self.role(node).is_none_or(|role| !role.is_resource() && role != Role::Content);
         let message = format!("another controller's finalizer holds it: {}", some_of(foreign));
-        let force = self.force_remedy(&node, foreign.iter().copied());
+        let force = self.skip_remedy(node, foreign);
         let remedy = format!("Have that controller release it; or, to skip its cleanup: {force}");
         found(
             node,

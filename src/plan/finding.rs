@@ -7,7 +7,7 @@ use super::scope::Scope;
 use crate::{
     api::{Finding, Reason},
     model::{ApiError, Object},
-    text::{clip, inert, shell_word},
+    text::{among_words, clip, inert, shell_word},
 };
 
 impl Finding {
@@ -112,7 +112,7 @@ impl Scope<'_> {
                 shell_word(self.input.name),
                 shell_word(&json!({ "spec": change }).to_string())
             ),
-            None => format!("put {change} in the request's spec"),
+            None => format!("put {} in the request's spec", among_words(&change.to_string())),
         }
     }
 

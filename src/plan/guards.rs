@@ -244,7 +244,7 @@ impl<'a> Scope<'a> {
                 && (switch.on_delete == SuspendedDeletion::Hangs || self.has_cleanup(node))
             {
                 let (resume, orphan) = (kubectl_patch(&node, &switch.turn_off()), self.orphan_remedy(&node));
-                let remedy = format!("Resume it: {resume}; or list it under orphan: {orphan}");
+                let remedy = format!("Resume it: {resume}; or, list it under orphan: {orphan}");
                 self.block(node, Reason::Suspended, format!("it is suspended, so deleting it would {effect}"), remedy);
             }
         }

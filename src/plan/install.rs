@@ -201,7 +201,7 @@ impl<'a> Scope<'a> {
                 if crd.is_terminating() && !self.has_started() {
                     let message = "it is being deleted already, so it cannot be kept".into();
                     let remedy = format!(
-                        "Save its objects if you need them, then {}",
+                        "Save its objects if you need them, then take it too: {}",
                         self.edit_request(json!({"crdPolicy": "Delete"}))
                     );
                     self.block(crd, Reason::AlreadyTerminating, message, remedy);

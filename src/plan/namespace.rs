@@ -131,7 +131,7 @@ impl<'a> Scope<'a> {
                 continue;
             };
             let remedy =
-                format!("Move it or delete it ({}), or keep the namespace: {keep_it}", kubectl("delete", &node));
+                format!("Move it, or delete it: {}; or, keep the namespace: {keep_it}", kubectl("delete", &node));
             self.block(
                 node,
                 Reason::NamespaceNotEmpty,

@@ -10,7 +10,7 @@ use crate::{
     api::profile::Reference,
     model::group_of,
     profiles::path::{holds, values},
-    text::fits,
+    text::{among_words, fits},
 };
 
 /// One reference out of an object.
@@ -63,7 +63,8 @@ impl Address {
 impl std::fmt::Display for Address {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{slash}{}", self.kind.as_deref().unwrap_or("object"), self.namespace, self.name)
+        let kind = self.kind.as_deref().unwrap_or("object");
+        f.write_str(among_words(&format!("{kind} {}{slash}{} ", self.namespace, self.name)).trim_end())
     }
 }
 

@@ -262,6 +262,7 @@ impl<'a> Scope<'a> {
             }
             (Role::Install | Role::Root, _) => "it is part of the install",
             (Role::HelmRecord, _) => "it is a Helm record of the install",
+            (Role::Namespace, _) if node.is_terminating() => "it is terminating already",
             (Role::Namespace, _) => "with all that is in it",
             (_, Way::Orphaned) => "what it made stays",
             (_, Way::Swept) => "after its controller has stopped",

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{self, DeletionPolicy, Finding, HelmRelease, Reason, RequestSpec, Selector, Target, profile::ProfileSpec},
-    model::{Snapshot, Wanted, builtin},
+    model::{Snapshot, Wanted, builtin, group_of},
     profiles::Catalog,
     text::shell_word,
 };
@@ -30,6 +30,9 @@ pub struct Scan {
     pub stuck: Vec<Finding>,
     /// What could not be read, and so is missing from the rest.
     pub unreadable: Vec<String>,
+    /// The kind that each CRD defines.
+    #[serde(skip)]
+    kinds: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -43,10 +46,63 @@ pub struct Operator {
     pub terminating: usize,
     /// running, not ready, or none found.
     pub controller: &'static str,
+    /// What else a person should know of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// The least destructive request that removes it.
     pub request: Value,
     /// What would block that request. Looked for only where something is terminating.
     pub blockers: Vec<Finding>,
+}
+
+impl Scan {
+    /// What a request can be printed for.
+    pub fn names(&self) -> Vec<String> {
+        let stuck = self.stuck.iter().map(|stuck| address(&stuck.kind, &stuck.namespace, &stuck.name));
+        self.operators.iter().map(|operator| operator.name.clone()).chain(stuck).collect()
+    }
+
+    /// The least destructive request that removes an operator, or ends one stuck deletion.
+    pub fn request(&self, name: &str) -> Option<Value> {
+        if let Some(operator) = self.operators.iter().find(|operator| operator.name == name) {
+            return Some(operator.request.clone());
+        }
+        let (kind, rest) = name.split_once('/')?;
+        let is_meant = |stuck: &&Finding| {
+            stuck.kind.eq_ignore_ascii_case(kind) && address(kind, &stuck.namespace, &stuck.name) == name
+        };
+        let stuck = self.stuck.iter().find(is_meant)?;
+        let group = group_of(&stuck.api_version);
+        let filter = match (group, &*stuck.kind) {
+            builtin::NAMESPACE => json!({"namespace": stuck.name}),
+            builtin::CRD => {
+                json!({"group": stuck.name.split_once('.')?.1, "kind": self.kinds.get(&stuck.name)?, "namespace": "*"})
+            }
+            (_, kind) => {
+                let namespace = if stuck.namespace.is_empty() { "*" } else { &stuck.namespace };
+                json!({"group": group, "kind": kind, "namespace": namespace, "name": stuck.name})
+            }
+        };
+        Some(manifest(&format!("{kind}-{rest}"), json!({"resources": [filter]})))
+    }
+}
+
+fn address(kind: &str, namespace: &str, name: &str) -> String {
+    if namespace.is_empty() { format!("{kind}/{name}") } else { format!("{kind}/{namespace}/{name}") }
+}
+
+fn manifest(name: &str, target: Value) -> Value {
+    let name = name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    json!({
+        "apiVersion": api::API_VERSION,
+        "kind": "TeardownRequest",
+        "metadata": {"name": name[..name.len().min(63)].trim_matches('-')},
+        "spec": {"target": target, "deletionPolicy": "Orphan"},
+    })
+}
+
+fn write_request(name: &str) -> String {
+    format!("teardown scan {} > request.yaml", shell_word(name))
 }
 
 struct Found<'a> {
@@ -74,7 +130,8 @@ pub fn scan(snapshot: &Snapshot, catalog: &Catalog) -> Result<Scan, Wanted> {
     }
     let failed = snapshot.listings().filter(|listing| listing.error.is_some()).map(|listing| listing.kind.resource());
     let unreadable = failed.chain(snapshot.stale.iter().map(|(group, version)| format!("{group}/{version}"))).collect();
-    Ok(Scan { operators, stuck, unreadable })
+    let kinds = snapshot.listings().map(|listing| (listing.kind.resource(), listing.kind.kind.clone())).collect();
+    Ok(Scan { operators, stuck, unreadable, kinds })
 }
 
 fn orphan(target: Target) -> RequestSpec {
@@ -184,7 +241,12 @@ impl<'a> Scope<'a> {
         let objects = self.objects_of(&found.crds);
         let namespace = found.target.install_namespace.as_deref();
         let home = namespace.and_then(|name| self.view.find(builtin::NAMESPACE, "", name));
-        let name: String = found.name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let is_forgotten = |release: &&HelmRelease| {
+            let storage = release.storage_namespace.as_deref().or(namespace).unwrap_or_default();
+            let are_readable = self.view.kind(builtin::SECRET).is_some_and(|secrets| secrets.listing.covers(storage));
+            are_readable && self.view.helm_records(&release.name, storage).is_empty()
+        };
+        let forgotten = found.target.helm_release.as_ref().filter(is_forgotten);
         Operator {
             name: found.name.clone(),
             source: found.source,
@@ -197,13 +259,24 @@ impl<'a> Scope<'a> {
                 Health::NotReady { .. } => "not ready",
                 Health::Gone { .. } => "none found",
             },
-            request: json!({
-                "apiVersion": api::API_VERSION,
-                "kind": "TeardownRequest",
-                "metadata": {"name": name.trim_matches('-')},
-                "spec": {"target": found.target, "deletionPolicy": "Orphan"},
+            note: forgotten.map(|release| {
+                format!("Helm has no record of the release {}, so it cannot remove what is left.", release.name)
             }),
+            request: manifest(&found.name, json!(found.target)),
             blockers: Vec::new(),
+        }
+    }
+
+    /// How to take these finalizers off a stuck object. A scan has no request to change yet.
+    pub(super) fn skip_remedy(&self, node: Node<'a>, finalizers: &[&String]) -> String {
+        let force = self.force_remedy(&node, finalizers.iter().copied());
+        if !self.input.name.is_empty() {
+            return force;
+        }
+        let write = write_request(&address(&node.kind.kind, &node.namespace, &node.name));
+        match self.view.is_custom(node) && finalizers.iter().all(|finalizer| self.is_native(node, finalizer)) {
+            true => format!("{write} && teardown run -f request.yaml"),
+            false => format!("{force}, and run it. To write one: {write}"),
         }
     }
 
@@ -220,9 +293,12 @@ impl<'a> Scope<'a> {
             };
             let crd = self.view.crd_of(&node.kind).filter(|_| finding.reason == Reason::ControllerGone);
             if let Some(operator) = crd.and_then(|crd| operators.iter().find(|found| found.crds.contains(&crd))) {
-                let name = shell_word(&operator.name);
                 finding.remedy =
-                    format!("Finish the removal: teardown scan {name} > request.yaml && teardown run -f request.yaml");
+                    format!("Finish the removal: {} && teardown run -f request.yaml", write_request(&operator.name));
+            }
+            if finding.reason == Reason::WaitingFor {
+                // What it waits for is listed too, with the remedy.
+                finding.remedy.clear();
             }
             stuck.push(finding);
         }

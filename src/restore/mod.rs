@@ -9,7 +9,7 @@ use std::{
 };
 
 use futures::{StreamExt, stream};
-pub use plan::Restoration;
+pub use plan::{Restoration, was_being_deleted};
 use serde_json::{Value, json};
 
 use self::plan::{Creation, RESTORED_FROM, Undo, Wave, manifest, retied};

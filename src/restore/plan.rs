@@ -62,8 +62,15 @@ pub struct Restoration {
     pub notes: Vec<String>,
 }
 
+impl Restoration {
+    pub fn creation_count(&self) -> usize {
+        self.creations.values().map(Vec::len).sum()
+    }
+}
+
 pub fn plan(saved: &[Saved], ledger: &Ledger, snapshot: &Snapshot, catalog: &Catalog) -> Result<Restoration, Wanted> {
-    let mut planner = Planner { snapshot, catalog, plan: Restoration::default(), wanted: Wanted::default() };
+    let mut planner =
+        Planner { snapshot, catalog, plan: Restoration::default(), wanted: Wanted::default(), untied: Vec::new() };
     let everything = snapshot.listings().flat_map(|listing| &listing.objects);
     for object in everything {
         planner.plan.uids.insert(object.uid.clone(), object.uid.clone());
@@ -92,6 +99,8 @@ struct Planner<'a> {
     catalog: &'a Catalog,
     plan: Restoration,
     wanted: Wanted,
+    /// Objects that an earlier run made before their owners were back.
+    untied: Vec<Change>,
 }
 
 impl Planner<'_> {
@@ -160,6 +169,10 @@ impl Planner<'_> {
                 ));
             } else if let Some(live) = live {
                 let is_ours = live.annotations.get(RESTORED_FROM) == Some(&id.uid);
+                if is_ours && live.owners.len() < object.owners.len() {
+                    let (id, undo) = (live.identity(), json!(object.owners));
+                    self.untied.push(Change { id, action: Action::Detach, patch: Value::Null, undo });
+                }
                 let lacks_status = |status: &Value, now: Value| {
                     status.as_object().into_iter().flatten().all(|(key, _)| now["status"][key].is_null())
                 };
@@ -192,7 +205,8 @@ impl Planner<'_> {
 
     /// Takes back only what is still as we left it.
     fn undos(&mut self, ledger: &Ledger) {
-        let mut changes: Vec<_> = ledger.changes.values().flatten().collect();
+        let untied = std::mem::take(&mut self.untied);
+        let mut changes: Vec<_> = ledger.changes.values().flatten().chain(&untied).collect();
         changes.sort_by_key(|change| (change.action, &change.id.kind, &change.id.namespace, &change.id.name));
         let returning: HashSet<_> = self.plan.creations.values().flatten().map(|c| c.object.uid.clone()).collect();
         for change in changes {
@@ -209,7 +223,8 @@ impl Planner<'_> {
                 _ => !change.undo.is_null() && is_in_effect(&change.patch, &self.body(&object)),
             };
             let wave = match change.action {
-                Action::Stop => Wave::Controllers,
+                // A manager that resumed sooner would race us to put things back.
+                Action::Stop | Action::Suspend => Wave::Controllers,
                 Action::Repair => Wave::Hooks,
                 _ => Wave::Objects,
             };
@@ -225,8 +240,13 @@ fn is_in_effect(patch: &Value, now: &Value) -> bool {
     }
 }
 
+/// Somebody else meant it to go. A CRD or a namespace comes back all the same, to hold the rest.
+pub fn was_being_deleted(object: &Object) -> bool {
+    object.is_terminating() && !object.is_any(&[builtin::CRD, builtin::NAMESPACE])
+}
+
 fn why_lost(object: &Object, has_namespace: bool) -> Option<&'static str> {
-    if object.is_terminating() && !object.is_any(&[builtin::CRD, builtin::NAMESPACE]) {
+    if was_being_deleted(object) {
         Some("it was being deleted before the teardown began")
     } else if !object.namespace.is_empty() && !has_namespace {
         Some("its namespace is gone; make that, and restore again")

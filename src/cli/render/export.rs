@@ -43,7 +43,7 @@ pub fn mermaid(plan: &Plan, all: bool) -> String {
     (0..plan.steps.len()).filter_map(key).for_each(|key| *boxes.entry(key).or_default() += 1);
     let ids: BTreeMap<_, _> = boxes.keys().zip(0..).collect();
 
-    let mut graph = String::from("flowchart TB\n");
+    let mut graph = format!("flowchart TB\n  %% {}\n", plan.digest());
     let phases: BTreeSet<_> = boxes.keys().map(|key| key.0).collect();
     for phase in &phases {
         graph += &format!("  subgraph {phase:?}\n");

@@ -1,6 +1,7 @@
 //! Results as text. Whatever came from a user or the cluster goes through `inert` here.
 
 pub mod export;
+mod findings;
 pub mod plan;
 pub mod restore;
 pub mod scan;
@@ -10,16 +11,15 @@ use std::collections::BTreeMap;
 
 use console::{Term, measure_text_width, style};
 
-use crate::{
-    api::{Finding, Reason},
-    text::inert,
-};
+pub use self::findings::findings;
+use crate::text::inert;
 
 /// How many of a list are shown unless all are asked for.
 const FEW: usize = 5;
 
 fn width() -> usize {
-    Term::stdout().size_checked().map_or(100, |(_, columns)| usize::from(columns).clamp(40, 160))
+    let size = Term::stdout().size_checked().or_else(|| Term::stderr().size_checked());
+    size.map_or(80, |(_, columns)| usize::from(columns).clamp(40, 120))
 }
 
 /// `text` after `lead`, wrapped so that later lines stand under its start.
@@ -27,40 +27,12 @@ fn paragraph(lead: &str, text: &str) -> String {
     let indent = " ".repeat(measure_text_width(lead));
     let options = textwrap::Options::new(width()).initial_indent(lead).subsequent_indent(&indent);
     let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&inert(text), options) + "\n"
+    // No-break spaces hold words together while lines are wrapped.
+    textwrap::fill(&inert(text), options).replace('\u{a0}', " ") + "\n"
 }
 
 fn heading(text: &str) -> String {
     format!("\n{}\n", style(text).bold())
-}
-
-/// The remedy is not wrapped, so that it can be pasted.
-pub fn finding(finding: &Finding) -> String {
-    let reason = match finding.reason {
-        Reason::Other | Reason::Kept => String::new(),
-        reason => format!("{} ", style(format!("{reason:?}")).red().bold()),
-    };
-    let mut text = format!("  {reason}{}\n", inert(&finding.subject())) + &paragraph("    ", &finding.message);
-    if !finding.remedy.is_empty() {
-        text += &format!("    {} {}\n", style("→").cyan(), inert(&finding.remedy));
-    }
-    text
-}
-
-/// A titled list. Unless `all` are asked for, one example stands for those with the same cause.
-fn findings(title: &str, findings: &[Finding], count: usize, all: bool) -> String {
-    if findings.is_empty() {
-        return String::new();
-    }
-    let mut times: BTreeMap<_, usize> = BTreeMap::new();
-    let is_shown = |finding: &&Finding| {
-        let times = times.entry((finding.reason, finding.kind.clone())).or_default();
-        *times += 1;
-        all || findings.len() <= FEW || *times <= 1
-    };
-    let shown: Vec<_> =
-        findings.iter().filter(is_shown).take(if all { usize::MAX } else { FEW * 2 }).map(finding).collect();
-    heading(&format!("{title} ({count})")) + &shown.concat() + &more(count.saturating_sub(shown.len()))
 }
 
 fn more(hidden: usize) -> String {
@@ -68,12 +40,11 @@ fn more(hidden: usize) -> String {
 }
 
 /// "3 Deployment, 1 Service", the most numerous first.
-fn tally<'k>(kinds: impl Iterator<Item = &'k str>) -> String {
+fn tally<'k>(kinds: impl Iterator<Item = (&'k str, usize)>) -> String {
     let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-    kinds.for_each(|kind| *counts.entry(kind).or_default() += 1);
+    kinds.for_each(|(kind, count)| *counts.entry(kind).or_default() += count);
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    // A no-break space keeps each count with its kind while lines are wrapped.
     let shown: Vec<_> = counts.iter().take(12).map(|(kind, count)| format!("{count}\u{a0}{kind}")).collect();
     match counts.len() - shown.len() {
         0 => shown.join(", "),
@@ -82,5 +53,5 @@ fn tally<'k>(kinds: impl Iterator<Item = &'k str>) -> String {
 }
 
 fn tally_line<'k>(lead: &str, kinds: impl Iterator<Item = &'k str>) -> String {
-    paragraph(lead, &tally(kinds)).replace('\u{a0}', " ")
+    paragraph(lead, &tally(kinds.map(|kind| (kind, 1))))
 }

@@ -1,11 +1,12 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use console::style;
+use console::{measure_text_width, style};
 
-use super::{FEW, findings, heading, more, paragraph, tally_line};
+use super::{FEW, findings, heading, more, paragraph, tally, tally_line};
 use crate::{
-    api::{Phase, RequestSpec},
-    plan::{Action, Plan},
+    api::{Finding, Phase, PlanSummary, RequestSpec},
+    model::{Obj, builtin},
+    plan::{Action, Plan, Step},
     text::{counted, inert},
 };
 
@@ -26,6 +27,19 @@ pub fn label(action: Action) -> &'static str {
     }
 }
 
+/// For the labels that do not explain themselves.
+fn meaning(action: Action) -> Option<&'static str> {
+    Some(match action {
+        Action::Detach => "stays, without this owner",
+        Action::RemoveFinalizers => "stays, without the operator's finalizer",
+        Action::Orphan => "deleted without its cleanup",
+        Action::Prune => "deleted by its manager",
+        Action::Collect => "goes with its owner or namespace",
+        Action::Unmark => "stays, without the install's labels",
+        _ => return None,
+    })
+}
+
 fn lead(action: Action) -> String {
     match action.removes() {
         true => format!("  {} ", style(format!("- {:<7}", label(action))).red()),
@@ -33,63 +47,126 @@ fn lead(action: Action) -> String {
     }
 }
 
-pub fn text(plan: &Plan, name: &str, spec: &RequestSpec, cluster: &str, all: bool) -> String {
+pub fn title(name: &str, spec: &RequestSpec, cluster: &str) -> String {
     let policy =
         if spec.cleans_up() { "Delete: controllers clean up first" } else { "Orphan: what the operator made stays" };
-    let mut text = format!("Request: {} ({policy})\nCluster: {}\n", style(name).bold(), style(cluster).bold());
+    format!("Request: {} ({policy})\nCluster: {}\n", style(name).bold(), style(cluster).bold())
+}
 
+pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
     let mut phases: BTreeMap<Phase, BTreeMap<Action, Vec<_>>> = BTreeMap::new();
     for (step, action, object) in plan.shown().filter(|(_, action, _)| *action != Action::Keep) {
         phases.entry(step.phase).or_default().entry(action).or_default().push((step, object));
     }
+    let mut text = String::from(if phases.is_empty() { "" } else { "\n" });
     for (phase, actions) in &phases {
-        text +=
-            &format!("{}{}\n", if text.lines().count() == 2 { "\n" } else { "" }, style(format!("{phase:?}")).bold());
-        for (&action, steps) in actions {
-            // Suspensions and repairs reach beyond the target, so a few are always named.
-            let is_notable = matches!(action, Action::Suspend | Action::Repair) && steps.len() <= FEW;
-            if all || is_notable {
-                text.extend(
-                    steps.iter().map(|(step, object)| paragraph(&lead(action), &format!("{object}: {}", step.why))),
-                );
-            } else {
-                text += &tally_line(&lead(action), steps.iter().map(|(_, object)| &*object.kind.kind));
-            }
-        }
+        text += &format!("{}\n", style(format!("{phase:?}")).bold());
+        text.extend(actions.iter().map(|(&action, steps)| rows(action, steps, all)));
     }
-    let limit = if all { usize::MAX } else { FEW };
-    if !plan.kept.is_empty() {
-        text += &heading("Kept");
-        text.extend(plan.kept.iter().take(limit).map(|kept| paragraph("  = ", &kept.to_string())));
-        text += &more(plan.kept.len().saturating_sub(limit));
-    }
+    text += &key(phases.values().flat_map(BTreeMap::keys).copied().collect());
     let warnings: Vec<_> = irreversible(plan, spec).into_iter().chain(plan.warnings.iter().cloned()).collect();
-    if !warnings.is_empty() {
-        text += &heading("Warnings");
-        let limit = limit.saturating_mul(2);
-        text.extend(
-            warnings.iter().take(limit).map(|warning| paragraph(&format!("  {} ", style("!").yellow()), warning)),
-        );
-        text += &more(warnings.len().saturating_sub(limit));
-    }
+    text += &remarks(&plan.kept, &warnings, all);
     text += &findings("Stuck already", &plan.stuck, plan.stuck.len(), all);
     text += &findings("Blockers", &plan.blockers, plan.blockers.len(), all);
+    if phases.is_empty() && plan.blockers.is_empty() {
+        return text + "\nNothing to remove.\n";
+    }
+    text + &format!("\nPlan:   {}\nDigest: {}\n", style(totals(plan)).bold(), inert(&plan.digest()))
+}
 
-    let detached = plan.shown().filter(|(_, action, _)| *action == Action::Detach).count();
-    let totals =
-        format!("{} to remove, {detached} to detach, {}.", plan.remaining(), counted(plan.blockers.len(), "blocker"));
-    text + &format!("\nPlan:   {}\nDigest: {}\n", style(totals).bold(), inert(&plan.digest()))
+/// A plan as a request's status holds it, which is without its phases.
+pub fn summary(plan: &PlanSummary) -> String {
+    let mut actions: BTreeMap<Action, Vec<_>> = BTreeMap::new();
+    for count in &plan.counts {
+        if let Some(action) = serde_json::from_value(count.action.as_str().into()).ok().filter(|a| *a != Action::Keep) {
+            actions.entry(action).or_default().push((&*count.kind, count.count));
+        }
+    }
+    let rows = actions.iter().map(|(&action, kinds)| paragraph(&lead(action), &tally(kinds.iter().copied())));
+    let mut text = if actions.is_empty() { String::new() } else { heading("Plan") };
+    text.extend(rows);
+    text + &key(actions.into_keys().collect()) + &remarks(&plan.kept, &plan.warnings, false)
+}
+
+/// Names the objects that a reader must not miss, and counts the rest by kind.
+fn rows(action: Action, steps: &[(&Step, &Obj)], all: bool) -> String {
+    if all {
+        return every_object(action, steps);
+    }
+    let is_notable = |object: &Obj| {
+        matches!(action, Action::Suspend | Action::Repair)
+            || (action.removes() && (object.is(builtin::NAMESPACE) || object.is_any(&builtin::VOLUMES)))
+    };
+    let are_few = steps.iter().filter(|(_, object)| is_notable(object)).count() <= FEW;
+    let (named, rest): (Vec<_>, Vec<_>) = steps.iter().partition(|(_, object)| are_few && is_notable(object));
+    let mut text = String::new();
+    if !rest.is_empty() {
+        text += &tally_line(&lead(action), rest.iter().map(|&(_, object)| &*object.kind.kind));
+    }
+    text.extend(named.iter().map(|&(step, object)| paragraph(&lead(action), &format!("{object}: {}", step.why))));
+    text
+}
+
+/// A line an object, however long, so that it can be searched.
+fn every_object(action: Action, steps: &[(&Step, &Obj)]) -> String {
+    let mut by_why: BTreeMap<_, String> = BTreeMap::new();
+    for (step, object) in steps {
+        *by_why.entry(&step.why).or_default() += &format!("{}{}\n", lead(action), inert(&object.to_string()));
+    }
+    let under = " ".repeat(measure_text_width(&lead(action)));
+    by_why.into_iter().map(|(why, lines)| lines + &aside(&under, why)).collect()
+}
+
+fn aside(lead: &str, text: &str) -> String {
+    format!("{}\n", style(paragraph(lead, &format!("({text})")).trim_end()).dim())
+}
+
+fn key(actions: BTreeSet<Action>) -> String {
+    let explain = |action| Some(format!("{}: {}", label(action), meaning(action)?).replace(' ', "\u{a0}"));
+    match actions.into_iter().filter_map(explain).collect::<Vec<_>>().join("; ").as_str() {
+        "" => String::new(),
+        key => aside("  ", key),
+    }
+}
+
+fn remarks(kept: &[Finding], warnings: &[String], all: bool) -> String {
+    let section = |title: &str, lead: &str, lines: &[String], few: usize| {
+        let limit = if all { usize::MAX } else { few };
+        let shown: String = lines.iter().take(limit).map(|line| paragraph(lead, line)).collect();
+        if lines.is_empty() { shown } else { heading(title) + &shown + &more(lines.len().saturating_sub(limit)) }
+    };
+    section("Kept", "  = ", &kept.iter().map(Finding::to_string).collect::<Vec<_>>(), FEW)
+        + &section("Warnings", &format!("  {} ", style("!").yellow()), warnings, FEW * 2)
+}
+
+fn totals(plan: &Plan) -> String {
+    let count = |wanted: fn(Action) -> bool| plan.shown().filter(|(_, action, _)| wanted(*action)).count();
+    let (removed, detached) = (plan.remaining(), count(|action| action == Action::Detach));
+    let mut totals = format!("{removed} to remove");
+    if count(Action::removes) > removed {
+        totals += &format!(" (and {} that Kubernetes made)", count(Action::removes) - removed);
+    }
+    if detached > 0 {
+        totals += &format!(", {detached} to detach");
+    }
+    if !plan.blockers.is_empty() {
+        totals += &format!(", {}", counted(plan.blockers.len(), "blocker"));
+    }
+    totals + "."
 }
 
 /// What `restore` could not bring back.
 fn irreversible(plan: &Plan, spec: &RequestSpec) -> Option<String> {
     let removed = || plan.shown().filter(|(_, action, _)| action.removes() && *action != Action::Orphan);
     let cleanups = removed().filter(|(.., object)| spec.cleans_up() && object.is_held()).count();
-    let volumes = removed().filter(|(.., object)| object.is_any(&crate::model::builtin::VOLUMES)).count();
+    let volumes = removed().filter(|(.., object)| object.is_any(&builtin::VOLUMES)).count();
+    let saved = plan.unrecorded.iter().filter(|member| member.back_up);
+    let doomed = saved.filter(|member| crate::restore::was_being_deleted(&member.object)).count();
     let losses = [
         (cleanups > 0).then(|| format!("whatever the cleanup of {} destroys", counted(cleanups, "object"))),
         (volumes > 0).then(|| format!("the data in {}", counted(volumes, "volume"))),
+        (doomed > 0).then(|| format!("the deletion of {}, which had begun already", counted(doomed, "object"))),
     ];
     let losses: Vec<_> = losses.into_iter().flatten().collect();
-    (!losses.is_empty()).then(|| format!("Cannot be undone: {}.", losses.join(", and ")))
+    (!losses.is_empty()).then(|| format!("Cannot be undone: {}.", losses.join("; ")))
 }

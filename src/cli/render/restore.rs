@@ -2,13 +2,25 @@ use std::collections::BTreeMap;
 
 use console::style;
 
-use super::{findings, paragraph, plan::label, tally_line};
+use super::{FEW, findings, paragraph, tally_line};
 use crate::{
     api::Finding,
     backup::Header,
+    plan::Action,
     restore::Restoration,
     text::{counted, inert},
 };
+
+fn opposite(action: Action) -> &'static str {
+    match action {
+        Action::Suspend => "resume",
+        Action::Resume => "suspend",
+        Action::Stop => "start",
+        Action::Detach => "attach",
+        Action::Unmark => "relabel",
+        _ => "revert",
+    }
+}
 
 pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
     let taken = header.started.strftime("%Y-%m-%d %H:%M:%S UTC");
@@ -17,23 +29,27 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
         style(inert(&header.name)).bold(),
         style(cluster).bold()
     );
-    let mut waves: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    // In the order of the writes. No action stands for a creation.
+    let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for creation in plan.creations.values().flatten() {
-        waves.entry(creation.wave).or_default().push(&*creation.object.kind.kind);
+        rows.entry((creation.wave, None)).or_default().push(&creation.object);
     }
-    text.extend(
-        waves
-            .into_values()
-            .map(|kinds| tally_line(&format!("  {} ", style("+ create      ").green()), kinds.into_iter())),
-    );
-    let mut undos: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    plan.undos.iter().for_each(|undo| undos.entry(undo.change.action).or_default().push(&*undo.object.kind.kind));
-    for (action, kinds) in undos {
-        text +=
-            &tally_line(&format!("  {} ", style(format!("~ undo {:<7}", label(action))).yellow()), kinds.into_iter());
+    for undo in &plan.undos {
+        rows.entry((undo.wave, Some(undo.change.action))).or_default().push(&undo.object);
+    }
+    for ((_, undone), objects) in rows {
+        let lead = match undone {
+            None => format!("  {} ", style("+ create ").green()),
+            Some(action) => format!("  {} ", style(format!("~ {:<7}", opposite(action))).yellow()),
+        };
+        if undone.is_some() && objects.len() <= FEW {
+            text.extend(objects.iter().map(|object| paragraph(&lead, &object.to_string())));
+        } else {
+            text += &tally_line(&lead, objects.iter().map(|object| &*object.kind.kind));
+        }
     }
     if plan.present > 0 {
-        text += &format!("  = leave        {} that exist\n", counted(plan.present, "object"));
+        text += &format!("  = leave   {} already there\n", counted(plan.present, "object"));
     }
     text += &findings("Cannot be brought back", &plan.lost, plan.lost.len(), false);
     text += &findings("Cannot be brought back yet", &plan.pending, plan.pending.len(), false);
@@ -42,14 +58,13 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
 }
 
 pub fn ending(plan: &Restoration, failed: &[Finding]) -> String {
-    let made: usize = plan.creations.values().map(Vec::len).sum();
-    match failed {
-        [] => format!(
-            "\n{} {}, and took back {}.\n",
-            style("Restored").green().bold(),
-            counted(made, "object"),
-            counted(plan.undos.len(), "change")
-        ),
-        _ => findings("Failed", failed, failed.len(), false),
+    if !failed.is_empty() {
+        return findings("Failed", failed, failed.len(), false);
+    }
+    let made = format!("{} {}", style("Restored").green().bold(), counted(plan.creation_count(), "object"));
+    match plan.undos.len() {
+        0 if plan.creations.is_empty() => "\nNothing to restore.\n".into(),
+        0 => format!("\n{made}.\n"),
+        changes => format!("\n{made}, and took back {}.\n", counted(changes, "change")),
     }
 }

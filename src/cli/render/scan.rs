@@ -2,24 +2,30 @@ use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::{findings, paragraph};
 use crate::{
+    cli::invocation::as_typed,
     plan::scan::{Operator, Scan},
     text::{inert, shell_word, some_of},
 };
 
-pub fn text(scan: &Scan, cluster: &str) -> String {
+pub fn text(scan: &Scan, cluster: &str, all: bool) -> String {
     let mut text = format!("Cluster: {}\n\n", style(cluster).bold());
     text += &if scan.operators.is_empty() { "No operator was found.\n".into() } else { table(&scan.operators) };
-    text += &findings("Stuck terminating", &scan.stuck, scan.stuck.len(), false);
+    text.extend(scan.operators.iter().flat_map(|operator| &operator.note).map(|note| paragraph("! ", note)));
+    if scan.stuck.is_empty() {
+        text += "\nNothing is stuck terminating.\n";
+    }
+    text += &findings("Stuck terminating", &scan.stuck, scan.stuck.len(), all);
     for operator in &scan.operators {
         let title = format!("What would block removing {}", inert(&operator.name));
-        text += &findings(&title, &operator.blockers, operator.blockers.len(), false);
+        text += &findings(&title, &operator.blockers, operator.blockers.len(), all);
     }
     if !scan.unreadable.is_empty() {
         text += "\n";
         text += &paragraph("! ", &format!("Not shown, since they cannot be read: {}.", some_of(&scan.unreadable)));
     }
     if let Some(example) = scan.operators.iter().min_by_key(|operator| operator.terminating == 0) {
-        text += &format!("\nFor a request that removes one: teardown scan {}\n", shell_word(&example.name));
+        let command = as_typed(&format!("teardown scan {} > request.yaml", shell_word(&example.name)));
+        text += &format!("\nTo write a request that removes an operator:\n  {}\n", style(command).cyan());
     }
     text
 }

@@ -21,11 +21,21 @@ pub fn phase_line(phase: Phase, status: &RequestStatus) -> String {
     format!("{mark} {phase:?}\n")
 }
 
-pub fn phases(status: &RequestStatus) -> String {
-    Phase::WORKING.into_iter().fold("\n".into(), |text, (phase, _)| text + &phase_line(phase, status))
+/// The plan of a request that has not begun, or else its phases.
+pub fn outline(status: &RequestStatus) -> String {
+    match (status.phase, &status.plan) {
+        (None | Some(Phase::Skipped), _) => String::new(),
+        (Some(Phase::Planning | Phase::Planned), plan) => plan.as_ref().map(super::plan::summary).unwrap_or_default(),
+        _ => Phase::WORKING.into_iter().fold("\n".into(), |text, (phase, _)| text + &phase_line(phase, status)),
+    }
 }
 
-/// Where the request stands, and everything that a person should act on.
+pub fn obstacles(status: &RequestStatus) -> String {
+    findings("Blockers", status.blockers(), status.blockers().len(), false)
+        + &findings("Stuck", &status.stuck, status.stuck_count.unwrap_or(status.stuck.len()), false)
+}
+
+/// Where the request stands, and what it leaves behind.
 pub fn ending(status: &RequestStatus) -> String {
     let state = match status.phase {
         None => return "\nThe operator has not seen this request yet. Is it running?\n".into(),
@@ -33,20 +43,16 @@ pub fn ending(status: &RequestStatus) -> String {
         Some(phase) if status.is_stalled() && !phase.is_final() => style(format!("Stalled in {phase:?}")).red(),
         Some(phase) => style(format!("{phase:?}")).yellow(),
     };
-    let progress = status.progress.as_ref().filter(|_| !status.phase().is_final());
+    let progress = status.progress.as_ref().filter(|_| status.record.is_some() && !status.phase().is_final());
     let progress =
         progress.map(|progress| format!(" ({}/{} removed)", progress.removed, progress.total)).unwrap_or_default();
     let lists = [
-        ("Blockers", status.blockers(), None),
-        ("Stuck", &status.stuck[..], status.stuck_count),
-        ("Still suspended", &status.suspended[..], status.suspended_count),
-        ("Cleanups skipped", &status.skipped_cleanups[..], status.skipped_cleanup_count),
+        ("Still suspended", &status.suspended, status.suspended_count),
+        ("Cleanups skipped", &status.skipped_cleanups, status.skipped_cleanup_count),
     ];
-    let lists: String =
-        lists.map(|(title, list, count)| findings(title, list, count.unwrap_or(list.len()), false)).concat();
+    let lists = lists.map(|(title, list, count)| findings(title, list, count.unwrap_or(list.len()), false)).concat();
     let message = status.condition("Ready").map_or(&status.message, |ready| &ready.message);
     let digest = status.plan.as_ref().filter(|_| status.phase() == Phase::Planned);
     let digest = digest.map(|plan| format!("Digest: {}\n", inert(&plan.digest))).unwrap_or_default();
-    let message = if status.is_stalled() && !lists.is_empty() { String::new() } else { paragraph("  ", message) };
-    format!("{lists}\n{}{progress}\n{message}{digest}", state.bold())
+    format!("{lists}\n{}{progress}\n{}{digest}", state.bold(), paragraph("  ", message))
 }
