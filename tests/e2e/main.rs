@@ -6,12 +6,17 @@ pub mod support;
 
 mod bad_requests;
 mod checker;
+mod cli_manners;
+mod cli_plan;
+mod cli_run;
+mod cli_scan;
 mod demo;
 mod flux_orphan;
 mod generated;
 mod namespace_policy;
 mod orphan;
 mod restarts;
+mod restore;
 mod steering;
 
 mod image;

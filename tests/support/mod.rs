@@ -30,6 +30,7 @@
 //! | play a controller, or a kubelet | [`StandIn`], [`Kubelet`] |
 //! | fail, hold or cut the product's calls; kill it at a write | [`Proxy`], [`Supervisor`] |
 //! | see who asked the API server for what | [`Cluster::audit`] |
+//! | type at the command line, and read its words | [`Cluster::on_terminal`], [`Output::says`] |
 //! | wait | [`wait_until`], [`wait_for`], [`stays`] |
 //!
 //! A failed test prints every request's status and the end of each operator's log. With
@@ -50,6 +51,7 @@ mod proxy;
 mod stand_in;
 mod supervisor;
 mod teardown;
+mod terminal;
 mod wait;
 
 pub use std::time::Duration;
