@@ -96,7 +96,8 @@ struct Document {
     api_version: Option<String>,
     kind: Option<String>,
     metadata: Option<Metadata>,
-    items: Option<Vec<Document>>,
+    /// A list's objects, or any field of a custom resource.
+    items: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -162,17 +163,22 @@ fn unbase64(text: &[u8]) -> Result<Vec<u8>, ReleaseError> {
 }
 
 fn declared(yaml: &[u8]) -> Result<Vec<Declared>, ReleaseError> {
+    // Whatever Helm accepted must be read, since an unreadable record blocks.
     let options = serde_saphyr::options! {
+        emit_comments: false,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! {
             max_documents: 200_000, max_nodes: 20_000_000, max_events: 40_000_000, max_depth: 128,
+            enforce_alias_anchor_ratio: false,
         },
     };
     let mut documents: Vec<Document> =
         serde_saphyr::from_slice_multiple_with_options(yaml, options).map_err(|_| ReleaseError::Yaml)?;
     let mut objects = Vec::new();
     while let Some(document) = documents.pop() {
-        documents.extend(document.items.into_iter().flatten());
+        let items = document.items.iter().filter_map(Value::as_array).flatten();
+        documents.extend(items.filter_map(|item| Document::deserialize(item).ok()));
         if let (Some(kind), Some(Metadata { name: Some(name), namespace, annotations })) =
             (document.kind, document.metadata)
         {
@@ -187,3 +193,6 @@ fn declared(yaml: &[u8]) -> Result<Vec<Declared>, ReleaseError> {
     }
     Ok(objects)
 }
+
+#[cfg(test)]
+mod tests;
