@@ -34,6 +34,7 @@ impl<'a> Scope<'a> {
     pub fn select_install(&mut self) {
         let mut matched = Matched::default();
         self.match_by_name_and_label(&mut matched);
+        self.spare_twins(&mut matched);
         self.match_roots(&mut matched);
         self.match_release(&mut matched);
         for (node, role) in self.pinned(Role::is_install) {
@@ -57,16 +58,14 @@ impl<'a> Scope<'a> {
     }
 
     fn match_by_name_and_label(&mut self, matched: &mut Matched<'a>) {
-        let (view, target, namespace) = (self.view, &self.spec.target, self.namespace());
+        let (view, namespace) = (self.view, self.namespace());
         self.check_profile_names();
         let installs: Vec<_> = self.selected_profiles().map(|profile| &profile.install).collect();
 
         let cluster_wide = view.kinds().iter().filter(|kind| builtin::is_cluster_install(&kind.listing.kind));
         let in_namespace = namespace.into_iter().flat_map(|namespace| view.within(namespace));
-        matched.all.extend(cluster_wide.flat_map(|kind| view.nodes_of(kind)).chain(in_namespace).filter(|node| {
-            target.selector.as_ref().is_some_and(|selector| selector.matches(&node.labels))
-                || installs.iter().any(|install| install.selects(node, namespace))
-        }));
+        let candidates = cluster_wide.flat_map(|kind| view.nodes_of(kind)).chain(in_namespace);
+        matched.all.extend(candidates.filter(|&node| self.selects(node, namespace)));
 
         for pattern in installs.iter().flat_map(|install| &install.objects) {
             for node in view.of((&pattern.group, &pattern.kind)).filter(|node| pattern.matches(node, namespace)) {
@@ -78,6 +77,12 @@ impl<'a> Scope<'a> {
         }
         matched.named_crds.extend(view.of(builtin::CRD).filter(|crd| self.names_group(crd_group(crd))));
         matched.all.extend(&matched.named_crds);
+    }
+
+    /// Whether this has the labels of the target, were that installed in `namespace`.
+    pub fn selects(&self, node: Node<'a>, namespace: Option<&str>) -> bool {
+        self.spec.target.selector.as_ref().is_some_and(|selector| selector.matches(&node.labels))
+            || self.selected_profiles().any(|profile| profile.install.selects(&node, namespace))
     }
 
     pub fn names_group(&self, group: &str) -> bool {

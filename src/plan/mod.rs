@@ -25,6 +25,7 @@ mod rights;
 pub mod scan;
 mod scope;
 mod step;
+mod twins;
 mod view;
 
 use std::{

@@ -1,0 +1,49 @@
+//! A second install of the same product, whose cluster-wide objects carry the same labels.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{helm::release_of, install::Matched, scope::Scope, view::Node};
+use crate::model::builtin;
+
+impl<'a> Scope<'a> {
+    /// Keeps the matched bindings, roles and hooks that a twin in another namespace depends on.
+    /// Its CRDs stay matched, since taking those must block.
+    pub fn spare_twins(&mut self, matched: &mut Matched<'a>) {
+        let Some(home) = self.namespace().filter(|_| !self.has_started()) else { return };
+        let workloads = self.view.of_any(&builtin::SERVERS).filter(|node| node.owners.is_empty());
+        let workloads = workloads.filter(|&node| !node.is_terminating() && self.selects(node, Some(&node.namespace)));
+        let (ours, twins): (Vec<_>, Vec<_>) = workloads.partition(|node| node.namespace == home);
+
+        let mut spared = BTreeMap::new();
+        let our_releases: BTreeSet<_> = ours.iter().filter_map(|node| release_of(node.object)).collect();
+        for twin in twins {
+            let release = release_of(twin.object).filter(|release| !our_releases.contains(release));
+            for &node in matched.all.iter().filter(|node| node.namespace != home && !node.is(builtin::CRD)) {
+                let is_same_release = release.is_some() && release_of(&node) == release;
+                let needed = self.needed_in(node, &twin.namespace).into_iter().chain(is_same_release.then_some(node));
+                spared.extend(needed.map(|node| (node, twin)));
+            }
+        }
+        for (node, twin) in spared {
+            if matched.all.remove(&node) {
+                self.keep(node, format!("it serves {twin}, which is outside the install namespace"));
+            }
+        }
+    }
+
+    /// A hook whose backends are all in the namespace, or a binding of an account there with its role.
+    fn needed_in(&self, node: Node<'a>, namespace: &str) -> Vec<Node<'a>> {
+        if node.is_any(&builtin::HOOKS) {
+            let callers = self.callers(node);
+            let backends: BTreeSet<_> = callers.iter().filter_map(|c| Some(&*c.service.as_ref()?.namespace)).collect();
+            return Vec::from_iter((backends == BTreeSet::from([namespace])).then_some(node));
+        }
+        let is_binding = node.is_any(&[builtin::CLUSTER_ROLE_BINDING, builtin::ROLE_BINDING]);
+        match is_binding.then(|| self.rights.binding(node)).flatten() {
+            Some((role, accounts)) if accounts.iter().any(|account| account.0 == namespace) => {
+                role.into_iter().chain([node]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
