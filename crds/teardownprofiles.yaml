@@ -290,6 +290,12 @@ spec:
                           description: Where it lists what it applied. Without entries there, its marks are used.
                           nullable: true
                           properties:
+                            after:
+                              default: false
+                              description: >-
+                                The referrer goes after the referent instead, which goesBefore then does not
+                                hold back.
+                              type: boolean
                             default:
                               description: The name to assume when the field is absent.
                               nullable: true
@@ -498,6 +504,12 @@ spec:
                         listed, conventions such as a field ending in Ref are used.
                       items:
                         properties:
+                          after:
+                            default: false
+                            description: >-
+                              The referrer goes after the referent instead, which goesBefore then does not
+                              hold back.
+                            type: boolean
                           default:
                             description: The name to assume when the field is absent.
                             nullable: true

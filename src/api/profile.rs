@@ -203,6 +203,9 @@ pub struct Reference {
     /// referrer is held back until it is there.
     #[serde(default)]
     pub skips_if_missing: bool,
+    /// The referrer goes after the referent instead, which goesBefore then does not hold back.
+    #[serde(default)]
+    pub after: bool,
     /// The referent is a companion that goes with the referrer, if it has these labels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub takes: Option<Labels>,

@@ -146,11 +146,17 @@ impl<'a> Orderer<'_, 'a> {
         let in_stage = |node: &&Node<'a>| self.steps.list[self.steps.removal_of[node]].stage == Stage::Finalize;
         let going: Vec<_> = scope.members.keys().filter(in_stage).copied().collect();
         let rights = self.rights_by_account(&going);
+        let mut awaited = Nodes::new();
         for &node in &going {
             let is_active = scope.role(node).is_some_and(Role::is_resource) || node.is_held();
             let links = if is_active && !scope.taken_over.contains(&node) { scope.all_links(node) } else { Vec::new() };
             let mut used_owners = Nodes::new();
             for (link, used) in links.iter().filter_map(|link| Some((link, link.to?))) {
+                if link.rule.is_some_and(|rule| rule.after) {
+                    self.before(used, node, Strength::Owner);
+                    awaited.insert(used);
+                    continue;
+                }
                 if view.owners(node).any(|owner| owner == used) {
                     if !node.is_held() || (link.rule.is_some() && !link.needed) {
                         continue;
@@ -184,7 +190,7 @@ impl<'a> Orderer<'_, 'a> {
             inventory.for_each(|&node| self.before(node, manager, Strength::Tidy));
         }
         let by_kind: Vec<_> = going.chunk_by(|a, b| a.kind.name() == b.kind.name()).collect();
-        self.by_profile_rules(&by_kind);
+        self.by_profile_rules(&by_kind, &awaited);
         by_kind.iter().filter(|nodes| view.is_custom(nodes[0])).for_each(|nodes| self.before_what_serves_them(nodes));
     }
 
@@ -202,7 +208,8 @@ impl<'a> Orderer<'_, 'a> {
         rights
     }
 
-    fn by_profile_rules(&mut self, by_kind: &[&[Node<'a>]]) {
+    /// What is said of one object outranks what is said of its kind, so the `awaited` may go early.
+    fn by_profile_rules(&mut self, by_kind: &[&[Node<'a>]], awaited: &Nodes<'a>) {
         let mut rules: Vec<(&KindPattern, Vec<Node<'a>>)> = Vec::new();
         for nodes in by_kind {
             for &later in
@@ -216,7 +223,9 @@ impl<'a> Orderer<'_, 'a> {
         }
         for (later, first) in rules {
             let then = by_kind.iter().filter(|nodes| later.matches(&nodes[0].kind)).flat_map(|nodes| *nodes);
-            self.all_before(&first, then.copied(), Strength::Required);
+            let (early, rest): (Vec<_>, Vec<_>) = then.copied().partition(|node| awaited.contains(node));
+            self.all_before(&first, rest, Strength::Required);
+            self.all_before(&first, early, Strength::Tidy);
         }
     }
 

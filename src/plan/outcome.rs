@@ -124,9 +124,9 @@ impl<'a> Scope<'a> {
     }
 
     fn report_costs(&mut self) {
-        let cleaned_up = self.members.keys().filter(|node| node.is_held() && self.spec.cleans_up());
-        let kinds: BTreeSet<_> =
-            cleaned_up.map(|node| node.object.kind.name()).chain(self.kinds.iter().copied()).collect();
+        let is_costly = |&(node, &role): &(&Node, &Role)| role == Role::Root || node.is_held() && self.spec.cleans_up();
+        let costly = self.members.iter().filter(is_costly).map(|(node, _)| node.object.kind.name());
+        let kinds: BTreeSet<_> = costly.chain(self.kinds.iter().copied()).collect();
         let described = kinds.into_iter().filter_map(|kind| self.view.kind(kind)).flat_map(|kind| &kind.known.profiles);
         let selected =
             self.spec.target.profiles.iter().filter_map(|name| Some((&**name, self.input.catalog.get(name)?)));

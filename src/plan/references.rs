@@ -34,7 +34,10 @@ pub struct Address {
 
 impl Address {
     fn parse(value: &Value, namespace: &str) -> Option<Self> {
-        let field = |key: &str| value[key].as_str().map(String::from);
+        // Some write the type beside the name: `{kind, fooRef: {name}}`.
+        let mut inner = value.as_object().filter(|fields| fields.contains_key("kind")).into_iter().flatten();
+        let inner = inner.find(|(key, _)| key.ends_with("Ref") && value["name"].is_null()).map(|(_, inner)| inner);
+        let field = |key: &str| value[key].as_str().or_else(|| inner?[key].as_str()).map(String::from);
         let address = match value.as_str() {
             Some(text) => Self::parse_text(text, namespace),
             None => Self {

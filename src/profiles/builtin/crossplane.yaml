@@ -114,6 +114,10 @@ spec:
 
     # A Usage holds up the deletion of what it protects, so no layer may come before it.
     - match: {group: "*.crossplane.io", kinds: [Usage, ClusterUsage]}
+      references:
+        - {path: spec.by, after: true}
+        # Crossplane's webhook refuses to delete this while the Usage exists.
+        - {path: spec.of, needed: true}
       goesBefore: [*definitions, *packages]
 
     - match: {kinds: [ProviderConfigUsage, ClusterProviderConfigUsage]}
