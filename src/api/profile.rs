@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use kube::CustomResource;
+use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,13 @@ pub type Labels = BTreeMap<String, String>;
 
 /// Holds when all the tests of any one inner list hold.
 pub type Predicate = Vec<Vec<Test>>;
+
+// The API server refuses what it can afford to check. `profiles::validate` checks all of it again,
+// and the rest.
+const PATH: &str = r"^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$";
+const SETTABLE_PATH: &str = r"^(spec|metadata\.(annotations|labels))(\.[\pL\pN_-]+|\[[^\]]+\])+$";
+const API_GROUP: &str = r"^(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)+$";
+const NOT_ONLY_WILDCARDS: &str = "[a-zA-Z0-9]";
 
 /// What is known about a product. Experimental: the schema may change.
 #[derive(CustomResource, JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -39,7 +46,7 @@ pub struct ProfileSpec {
     pub install: Install,
     /// Patterns for the product's finalizers.
     #[serde(default)]
-    #[schemars(length(max = 64))]
+    #[schemars(length(max = 64), inner(regex(pattern = NOT_ONLY_WILDCARDS)))]
     pub finalizers: Vec<String>,
     /// Knowledge about kinds, which applies wherever they are met. Entries that match one kind
     /// add up; of a single setting, the first wins.
@@ -53,6 +60,7 @@ pub struct ProfileSpec {
 pub struct Install {
     /// Groups whose CRDs are all the product's. *.example.com matches subgroups.
     #[serde(default)]
+    #[schemars(inner(regex(pattern = API_GROUP)))]
     pub api_groups: Vec<String>,
     /// Label sets, any of which marks the install as target.selector would. Values may hold *,
     /// and $namespace stands for the install namespace.
@@ -95,10 +103,14 @@ pub struct ObjectPattern {
 }
 
 /// Matches the kinds that satisfy every field given.
-#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[x_kube(validation = Rule::new(
+    "size(self.kinds) > 0 || has(self.category) || (has(self.group) && self.group.matches('[a-zA-Z0-9]'))"
+).message("would match every kind: write a group, kinds or a category"))]
 #[serde(deny_unknown_fields)]
 pub struct KindPattern {
     /// A pattern for the API group.
+    #[schemars(length(max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     /// Names of kinds.
@@ -146,6 +158,7 @@ pub struct KindRule {
     pub references: Vec<Reference>,
     /// Under Delete, all of them are gone before any object of these kinds starts to go.
     #[serde(default)]
+    #[schemars(length(max = 32))]
     pub goes_before: Vec<KindPattern>,
     /// The fields of status that restore puts back. Absent means all but conditions and
     /// observedGeneration.
@@ -159,7 +172,8 @@ pub struct KindRule {
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Switch {
-    /// The field to set.
+    /// The field to set: one of spec, or an annotation or label.
+    #[schemars(regex(pattern = SETTABLE_PATH))]
     pub path: String,
     /// Its value. Outside metadata, "true" and "false" are booleans.
     pub value: String,
@@ -182,6 +196,7 @@ pub enum SuspendedDeletion {
 pub struct Reference {
     /// Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
     /// name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+    #[schemars(regex(pattern = PATH))]
     pub path: String,
     /// A pattern for the referent's group. Absent means any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -212,6 +227,10 @@ pub struct Reference {
     /// The referrer is a companion that goes with the referent.
     #[serde(default)]
     pub follows: bool,
+    /// Something makes the referrer again for as long as the referent exists, so the referent goes
+    /// first.
+    #[serde(default)]
+    pub outlasts: bool,
     /// A finalizer that the referrer's controller puts on the referent, with $name for the
     /// referrer's name. It is removed when the referrer is released without its controller.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -253,14 +272,17 @@ pub struct Manages {
     pub takeover_skips: Option<String>,
     /// For one that makes a Helm release: the field that names the namespace of the records.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = PATH))]
     pub helm_storage_namespace: Option<String>,
 }
 
 /// Compares the values at a path, as text and ignoring case.
-#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[x_kube(validation = Rule::new("size(self.is) + size(self.isNot) > 0").message("tests nothing: write is or isNot"))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Test {
     /// The field.
+    #[schemars(regex(pattern = PATH))]
     pub path: String,
     /// Patterns, one of which a value must match. "*" asks only that the field is there.
     #[serde(default)]

@@ -65,11 +65,12 @@ spec:
           kind: Terraform
           needed: true
           finalizer: tf.dependency.of.$name
-        # The branch planner's copy of a Terraform object.
+        # The branch planner's copy, which it makes again until the original is gone.
         - path: "metadata.labels[infra.weave.works/primary-resource]"
           group: infra.contrib.fluxcd.io
           kind: Terraform
           follows: true
+          outlasts: true
         - {path: "spec.varsFrom[]", group: "", needed: true, when: *destroys}
         - {path: "spec.backendConfigsFrom[]", group: "", needed: true, when: *destroys}
         - {path: "spec.readInputsFromSecrets[]", group: "", kind: Secret, needed: true, when: *destroys}
