@@ -123,7 +123,8 @@ impl<'a> Scope<'a> {
     /// stay or must go in order. Then the manager is suspended and we delete for it.
     fn prune_inventory(&mut self, manager: Node<'a>, pending: &mut Vec<Node<'a>>) {
         let (view, known) = (self.view, self.view.known(manager));
-        let Some(manages) = known.manages.filter(|_| self.cleans_up(manager)) else { return };
+        // What a manager owns is left to garbage collection.
+        let Some(manages) = known.manages.filter(|m| !m.by_owner && self.cleans_up(manager)) else { return };
         let body = view.body(manager);
         let by_us = self.we_did(manager, Action::Suspend);
         let by_user = !by_us && known.suspend.is_some_and(|switch| switch.is_on(&body));

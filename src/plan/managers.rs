@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::json;
 
 use super::{
+    Action,
     finding::{kubectl, missing_right},
     scope::{Role, Scope},
     view::{Node, Nodes},
@@ -124,12 +125,15 @@ impl<'a> Scope<'a> {
     fn may_suspend(&mut self, manager: Node<'a>, child: Node<'a>) -> bool {
         let switch = self.view.known(manager).suspend;
         let is_removed = |node| self.role(node).is_some_and(|role| role != Role::Collected);
-        if switch.is_none_or(|switch| switch.still_creates && is_removed(child)) {
+        if switch.is_none_or(|switch| switch.still_creates && is_removed(child) && !self.goes(manager)) {
             let remedy = format!("Remove {child} from it, or add it to the target: {}", kubectl("edit", &manager));
             self.block(manager, Reason::PutBack, format!("it would put {child} back, and cannot be suspended"), remedy);
             return false;
         }
         if self.is_suspended(manager) {
+            if self.we_did(manager, Action::Suspend) && !self.goes(manager) {
+                self.wake_on(manager);
+            }
             return false;
         }
         let is_target = self.goes(manager) || self.controller_stops(manager);
