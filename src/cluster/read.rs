@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
-use super::{Call, Cluster, JSON, path};
+use super::{Call, Cluster, FIELD_MANAGER, JSON, path};
 use crate::model::{ApiError, Kind, Obj, Object};
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -90,6 +90,15 @@ impl Cluster {
     /// kind, and needs no right beyond list.
     pub async fn read(&self, query: &Query) -> Result<Option<Obj>, ApiError> {
         Ok(self.list(query).await?.pop())
+    }
+
+    /// The field manager, other than ours, that last changed anything but this object's status.
+    pub async fn last_writer(&self, object: &Object) -> Result<Option<String>, ApiError> {
+        let body = self.call(&Call::get("list", Query::of(object).path(&[]), METADATA_LIST)).await?.1;
+        let page: Value = serde_json::from_slice(&body)?;
+        let entries = page["items"][0]["metadata"]["managedFields"].as_array().into_iter().flatten();
+        let others = entries.filter(|entry| entry["manager"] != FIELD_MANAGER && entry["subresource"] != "status");
+        Ok(others.max_by_key(|entry| entry["time"].as_str()).and_then(|entry| Some(entry["manager"].as_str()?.into())))
     }
 
     pub(super) async fn list_with_version(&self, query: &Query) -> Result<(Vec<Obj>, String), ApiError> {

@@ -172,7 +172,7 @@ impl Teardown {
 
     /// What shows that running this stage now would be unsafe or in vain.
     async fn resisted(&mut self, plan: &Plan, stage: Stage) -> Result<Option<Vec<Finding>>, Error> {
-        let undone = self.resistance.undone(plan, stage);
+        let undone = self.resistance.undone(&self.cluster, plan, stage).await;
         if !undone.is_empty() {
             return Ok(Some(undone));
         }

@@ -10,7 +10,7 @@ use futures::future::try_join_all;
 use tokio::time::Instant;
 
 use crate::{
-    api::{Finding, Reason},
+    api::{Finding, LIST_CAP, Reason},
     cluster::{Cluster, Query},
     model::{ApiError, Obj, Object},
     plan::{Action, Plan, Stage, Step, Work, kubectl},
@@ -50,7 +50,7 @@ impl Resistance {
     }
 
     /// The writes of this stage that keep being undone. Each may then be tried once more.
-    pub fn undone(&mut self, plan: &Plan, stage: Stage) -> Vec<Finding> {
+    pub async fn undone(&mut self, cluster: &Cluster, plan: &Plan, stage: Stage) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (step, action, object) in plan.shown().filter(|(step, ..)| step.stage == stage) {
             let Some(times) = key(step).and_then(|key| self.writes.get_mut(&key)).filter(|t| **t >= MAX_REPEATS) else {
@@ -62,6 +62,9 @@ impl Resistance {
                 _ if action.removes() => (Reason::PutBack, "something keeps making it again"),
                 _ => (Reason::PutBack, "something keeps undoing our change to it"),
             };
+            let writer =
+                if findings.len() < LIST_CAP { cluster.last_writer(object).await.ok().flatten() } else { None };
+            let message = writer.map_or(message.into(), |writer| format!("{message}; {writer} wrote it last"));
             let remedy = format!("Stop whoever writes it: {} -o yaml --show-managed-fields", kubectl("get", object));
             findings.push(Finding::about(object, reason, message, remedy));
         }

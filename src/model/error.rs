@@ -56,6 +56,12 @@ impl ApiError {
         self.code() == Some(403) && self.webhook().is_none() && self.admission_policy().is_none()
     }
 
+    /// The user and the verb, if it was for lack of a right. Admission forbids things too.
+    pub fn unauthorized(&self) -> Option<(&str, &str)> {
+        let (user, rest) = self.message().split_once("forbidden: User \"")?.1.split_once("\" cannot ")?;
+        self.is_forbidden().then_some((user, rest.split(' ').next()?))
+    }
+
     /// A precondition failed. A wrong UID in a patch is answered as invalid, not as a conflict.
     pub fn is_outdated(&self) -> bool {
         self.webhook().is_none()

@@ -181,7 +181,11 @@ impl<'a> Scope<'a> {
                 self.wake_on(*workload);
                 let why = evidence.as_deref().unwrap_or("no Pod of it is Ready");
                 let message = format!("its controller {workload} must release {finalizers}, but {why}");
-                let remedy = format!("Bring it up: {}; or, {skip}", kubectl("describe", workload));
+                let command = match view.body(*workload)["spec"]["replicas"] == 0 {
+                    true => format!("{} --replicas 1", kubectl("scale", workload)),
+                    false => kubectl("describe", workload),
+                };
+                let remedy = format!("Bring it up: {command}; or, {skip}");
                 found(node, Reason::ControllerNotReady, evidence.is_some(), message, remedy)
             }
             Health::Ready => {

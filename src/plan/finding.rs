@@ -70,6 +70,20 @@ pub fn missing_right(verb: &str, group: &str, resource: &str) -> String {
     format!("Grant the rule {}", json!({"apiGroups": [group], "resources": [resource], "verbs": [verb]}))
 }
 
+/// The commands that let a user do this to the objects of one's kind, in its namespace.
+fn kubectl_grant(user: &str, verb: &str, object: &Object) -> String {
+    let resource = object.kind.resource();
+    let (create, role) = match object.namespace.as_str() {
+        "" => ("kubectl create".to_owned(), "clusterrole"),
+        namespace => (format!("kubectl -n {} create", shell_word(namespace)), "role"),
+    };
+    let name = format!("teardown-{verb}-{resource}");
+    let [name, verb, resource, user] = [&name, verb, &resource, user].map(shell_word);
+    format!(
+        "{create} {role} {name} --verb {verb} --resource {resource} && {create} {role}binding {name} --{role} {name} --user {user}"
+    )
+}
+
 /// Explains a write that failed.
 pub fn failure(object: &Object, error: &ApiError) -> Finding {
     let (reason, message, remedy) = if let Some(webhook) = error.webhook() {
@@ -78,7 +92,7 @@ pub fn failure(object: &Object, error: &ApiError) -> Finding {
             false => "Do what it asks, or have its owner exempt this object",
         };
         let find = format!(
-            "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o custom-columns=NAME:.metadata.name,WEBHOOKS:.webhooks[*].name | grep -F -- {}",
+            "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o 'custom-columns=KIND:.kind,NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F -- {}",
             shell_word(webhook)
         );
         (Reason::BlockedByWebhook, format!("webhook {webhook} blocks the write: {error}"), format!("{remedy}: {find}"))
@@ -91,9 +105,9 @@ pub fn failure(object: &Object, error: &ApiError) -> Finding {
         )
     } else if error.is_failed_conversion() {
         (Reason::BlockedByWebhook, error.to_string(), "Bring the conversion webhook's backend back".into())
-    } else if error.is_forbidden() {
-        let verb = if error.to_string().contains("cannot delete") { "delete" } else { "patch" };
-        (Reason::Forbidden, error.to_string(), missing_right(verb, &object.kind.group, &object.kind.plural))
+    } else if let Some((user, verb)) = error.unauthorized() {
+        let rule = missing_right(verb, &object.kind.group, &object.kind.plural);
+        (Reason::Forbidden, error.to_string(), format!("{rule}: {}", kubectl_grant(user, verb, object)))
     } else if error.is_missing_namespace() {
         let create = format!("kubectl create namespace {}", shell_word(&object.namespace));
         (Reason::NamespaceMissing, "its namespace is gone, so it cannot be changed".into(), create)
