@@ -4,20 +4,29 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod argo_cd;
 mod bad_requests;
 mod checker;
 mod cli_manners;
 mod cli_plan;
 mod cli_run;
 mod cli_scan;
+mod delete_order;
 mod demo;
+mod flux_delete;
+mod flux_operator;
 mod flux_orphan;
 mod generated;
+mod managers;
 mod namespace_policy;
 mod orphan;
+mod own_profiles;
+mod policies;
 mod restarts;
 mod restore;
 mod steering;
+mod stuck;
+mod terraform;
 
 mod image;
 mod installing;

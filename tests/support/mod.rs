@@ -29,6 +29,7 @@
 //! | run a request through the operator or the command line, and check it | [`Teardown`] |
 //! | play a controller, or a kubelet | [`StandIn`], [`Kubelet`] |
 //! | fail, hold or cut the product's calls; kill it at a write | [`Proxy`], [`Supervisor`] |
+//! | play Flux, Argo CD or Flux Operator | [`Tool`], [`Git`] |
 //! | see who asked the API server for what | [`Cluster::audit`] |
 //! | type at the command line, and read its words | [`Cluster::on_terminal`], [`Output::says`] |
 //! | wait | [`wait_until`], [`wait_for`], [`stays`] |
@@ -41,6 +42,7 @@ mod audit;
 mod checker;
 mod cluster;
 pub mod fixtures;
+mod gitops;
 mod installed;
 mod kinds;
 mod kubelet;
@@ -61,6 +63,7 @@ pub use audit::Call;
 pub use checker::Snapshot;
 pub use cluster::{Cluster, Options};
 pub use fixtures::*;
+pub use gitops::*;
 pub use installed::{Container, chart};
 pub use kubelet::Kubelet;
 pub use object::{Object, yaml, yaml_documents};

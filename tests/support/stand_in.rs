@@ -31,6 +31,7 @@ pub struct StandIn {
     workload: Option<String>,
     kinds: Vec<String>,
     finalizer: Option<String>,
+    adds_finalizer: bool,
     cleanup_time: Duration,
     cleanup: Option<Hook<bool>>,
     reconcilers: Vec<Hook<()>>,
@@ -64,6 +65,11 @@ impl StandIn {
 
     /// Puts this on every live object that lacks it, and takes it off after the cleanup.
     pub fn finalizer(self, name: &str) -> StandIn {
+        StandIn { adds_finalizer: true, ..self.honours(name) }
+    }
+
+    /// Takes this off after the cleanup, but leaves it to users to put it on.
+    pub fn honours(self, name: &str) -> StandIn {
         StandIn { finalizer: Some(name.into()), ..self }
     }
 
@@ -113,7 +119,7 @@ impl StandIn {
 
         let (events, queue) = mpsc::channel();
         let watches = self.kinds.iter().map(|kind| watch(&api, kind, events.clone())).collect();
-        let (kinds, finalizer) = (self.kinds.clone(), self.finalizer.clone());
+        let (kinds, finalizer) = (self.kinds.clone(), self.finalizer.clone().filter(|_| self.adds_finalizer));
         let acting = Acting { api, log: Arc::default() };
         let log = acting.log.clone();
         let running = Running { log, watches, worker: Some(thread::spawn(move || self.work(&acting, &queue))) };
@@ -169,6 +175,7 @@ impl StandIn {
 
     fn tend(&mut self, acting: &Acting, object: &Value) {
         if let Some(finalizer) = self.finalizer.as_deref().filter(|name| !object.finalizers().contains(name))
+            && self.adds_finalizer
             && acting.set_finalizers(object, [object.finalizers(), vec![finalizer]].concat())
         {
             acting.note(format!("finalizer added to {}", object.id()));
@@ -196,6 +203,11 @@ impl StandIn {
 impl Acting {
     pub fn note(&self, line: impl Into<String>) {
         self.log.lock().unwrap().push(line.into());
+    }
+
+    /// The object of this name as it is now, if it can be read.
+    pub fn fresh(&self, object: &Value) -> Option<Value> {
+        self.call("GET", &self.path_of(object), &Value::Null).ok()
     }
 
     /// Creates the object if it is missing.

@@ -111,6 +111,32 @@ impl Teardown<'_> {
         }
     }
 
+    /// Runs in a shell, as written, the command of a finding's remedy that holds this text.
+    /// Returns what it printed.
+    #[track_caller]
+    pub fn paste(&self, finding: &Value, text: &str) -> String {
+        let mut commands = finding.text("/remedy").split("; or").filter_map(|way| Some(&way[way.find("kubectl ")?..]));
+        let command = commands.find(|command| command.contains(text));
+        let command = command.unwrap_or_else(|| panic!("no command with {text} in {finding}"));
+        let shell = |line: &str| self.cluster.run(self.cluster.command("sh", &["-c", line])).exits(0);
+        if command.starts_with("kubectl patch tdr") {
+            let edited = shell(&format!("{command} --dry-run=server -o json")).json();
+            let mut request = self.intent().request.clone();
+            request["spec"] = edited["spec"].clone();
+            self.plan_for(request);
+        }
+        shell(command).stdout
+    }
+
+    /// Waits until it is `Stalled` with this object stuck for this reason, and returns that entry.
+    #[track_caller]
+    pub fn is_stuck_on(&self, id: &str, reason: &str) -> Value {
+        let is_it = |entry: &&Value| entry.id() == id && entry["reason"] == reason;
+        let finding = |status: &Value| status.items("/stuck").iter().find(is_it).cloned();
+        let what = format!("{id} is {reason}");
+        finding(&self.wait_status(&what, |status| status.is("Stalled") && finding(status).is_some())).unwrap()
+    }
+
     /// Tells the checker that the plan does not settle the fate of some objects, such as ones that
     /// join later. The id may hold `*`. New objects of a CRD that the plan deletes need no mention.
     pub fn allow(&self, id: &str) {
