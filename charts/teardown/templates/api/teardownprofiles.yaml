@@ -33,6 +33,7 @@ spec:
                 default: []
                 description: Patterns for the product's finalizers.
                 items:
+                  pattern: "[a-zA-Z0-9]"
                   type: string
                 maxItems: 64
                 type: array
@@ -82,6 +83,7 @@ spec:
                     default: []
                     description: Groups whose CRDs are all the product's. *.example.com matches subgroups.
                     items:
+                      pattern: ^(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)+$
                       type: string
                     type: array
                   keeps:
@@ -227,10 +229,14 @@ spec:
                               type: array
                             path:
                               description: The field.
+                              pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                               type: string
                           required:
                           - path
                           type: object
+                          x-kubernetes-validations:
+                          - message: "tests nothing: write is or isNot"
+                            rule: size(self.is) + size(self.isNot) > 0
                         type: array
                       nullable: true
                       type: array
@@ -254,6 +260,7 @@ spec:
                             type: string
                           group:
                             description: A pattern for the API group.
+                            maxLength: 253
                             nullable: true
                             type: string
                           kinds:
@@ -263,6 +270,12 @@ spec:
                               type: string
                             type: array
                         type: object
+                        x-kubernetes-validations:
+                        - message: "would match every kind: write a group, kinds or a category"
+                          rule: >-
+                            size(self.kinds) > 0 || has(self.category) || (has(self.group) &&
+                            self.group.matches('[a-zA-Z0-9]'))
+                      maxItems: 32
                       type: array
                     installs:
                       default: false
@@ -279,6 +292,7 @@ spec:
                         helmStorageNamespace:
                           description: "For one that makes a Helm release: the field that names the namespace of the records."
                           nullable: true
+                          pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                           type: string
                         ignoreAnnotations:
                           additionalProperties:
@@ -290,6 +304,12 @@ spec:
                           description: Where it lists what it applied. Without entries there, its marks are used.
                           nullable: true
                           properties:
+                            after:
+                              default: false
+                              description: >-
+                                The referrer goes after the referent instead, which goesBefore then does not
+                                hold back.
+                              type: boolean
                             default:
                               description: The name to assume when the field is absent.
                               nullable: true
@@ -318,10 +338,17 @@ spec:
                                 The referrer cannot be finalized without the referent, unless it marks the reference
                                 optional: true.
                               type: boolean
+                            outlasts:
+                              default: false
+                              description: |-
+                                Something makes the referrer again for as long as the referent exists, so the referent goes
+                                first.
+                              type: boolean
                             path:
                               description: |-
                                 Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
                                 name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+                              pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                               type: string
                             skipsIfMissing:
                               default: false
@@ -357,10 +384,14 @@ spec:
                                       type: array
                                     path:
                                       description: The field.
+                                      pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                                       type: string
                                   required:
                                   - path
                                   type: object
+                                  x-kubernetes-validations:
+                                  - message: "tests nothing: write is or isNot"
+                                    rule: size(self.is) + size(self.isNot) > 0
                                 type: array
                               nullable: true
                               type: array
@@ -398,10 +429,14 @@ spec:
                                   type: array
                                 path:
                                   description: The field.
+                                  pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                                   type: string
                               required:
                               - path
                               type: object
+                              x-kubernetes-validations:
+                              - message: "tests nothing: write is or isNot"
+                                rule: size(self.is) + size(self.isNot) > 0
                             type: array
                           type: array
                         remoteWhen:
@@ -427,10 +462,14 @@ spec:
                                   type: array
                                 path:
                                   description: The field.
+                                  pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                                   type: string
                               required:
                               - path
                               type: object
+                              x-kubernetes-validations:
+                              - message: "tests nothing: write is or isNot"
+                                rule: size(self.is) + size(self.isNot) > 0
                             type: array
                           type: array
                         spares:
@@ -456,10 +495,14 @@ spec:
                                   type: array
                                 path:
                                   description: The field.
+                                  pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                                   type: string
                               required:
                               - path
                               type: object
+                              x-kubernetes-validations:
+                              - message: "tests nothing: write is or isNot"
+                                rule: size(self.is) + size(self.isNot) > 0
                             type: array
                           type: array
                         takeoverSkips:
@@ -482,6 +525,7 @@ spec:
                           type: string
                         group:
                           description: A pattern for the API group.
+                          maxLength: 253
                           nullable: true
                           type: string
                         kinds:
@@ -491,6 +535,11 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-validations:
+                      - message: "would match every kind: write a group, kinds or a category"
+                        rule: >-
+                          size(self.kinds) > 0 || has(self.category) || (has(self.group) &&
+                          self.group.matches('[a-zA-Z0-9]'))
                     references:
                       default: []
                       description: |-
@@ -498,6 +547,12 @@ spec:
                         listed, conventions such as a field ending in Ref are used.
                       items:
                         properties:
+                          after:
+                            default: false
+                            description: >-
+                              The referrer goes after the referent instead, which goesBefore then does not
+                              hold back.
+                            type: boolean
                           default:
                             description: The name to assume when the field is absent.
                             nullable: true
@@ -526,10 +581,17 @@ spec:
                               The referrer cannot be finalized without the referent, unless it marks the reference
                               optional: true.
                             type: boolean
+                          outlasts:
+                            default: false
+                            description: |-
+                              Something makes the referrer again for as long as the referent exists, so the referent goes
+                              first.
+                            type: boolean
                           path:
                             description: |-
                               Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
                               name and perhaps a kind, namespace, group or apiVersion, which override the fields here.
+                            pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                             type: string
                           skipsIfMissing:
                             default: false
@@ -565,10 +627,14 @@ spec:
                                     type: array
                                   path:
                                     description: The field.
+                                    pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                                     type: string
                                 required:
                                 - path
                                 type: object
+                                x-kubernetes-validations:
+                                - message: "tests nothing: write is or isNot"
+                                  rule: size(self.is) + size(self.isNot) > 0
                               type: array
                             nullable: true
                             type: array
@@ -608,7 +674,8 @@ spec:
                           - Hangs
                           type: string
                         path:
-                          description: The field to set.
+                          description: "The field to set: one of spec, or an annotation or label."
+                          pattern: ^(spec|metadata\.(annotations|labels))(\.[\pL\pN_-]+|\[[^\]]+\])+$
                           type: string
                         stillCreates:
                           default: false
