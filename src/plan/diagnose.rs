@@ -212,7 +212,7 @@ impl<'a> Scope<'a> {
         found(
             node,
             Reason::ForeignFinalizer,
-            !may_be_working && !(is_bystander && self.spec.cleans_up()),
+            !(may_be_working || is_bystander && self.spec.cleans_up()),
             message,
             remedy,
         )

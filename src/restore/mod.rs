@@ -172,8 +172,8 @@ async fn tie(
     loop {
         let has_controller = current.owners.iter().any(|owner| owner.controller == Some(true));
         let missing = back.iter().filter(|(owner, uid)| {
-            !current.owners.iter().any(|present| present.uid == **uid)
-                && !(has_controller && owner["controller"] == true)
+            !(current.owners.iter().any(|present| present.uid == **uid)
+                || has_controller && owner["controller"] == true)
         });
         let missing: Vec<_> = missing.map(|(owner, uid)| retied((*owner).clone(), uid)).collect();
         if !missing.is_empty() {
