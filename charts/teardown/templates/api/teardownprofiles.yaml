@@ -199,10 +199,14 @@ spec:
                               type: array
                             path:
                               description: The field.
+                              pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
                               type: string
                           required:
                           - path
                           type: object
+                          x-kubernetes-validations:
+                          - message: "tests nothing: write is or isNot"
+                            rule: size(self.is) + size(self.isNot) > 0
                         type: array
                       type: array
                     cleanupWhen:
