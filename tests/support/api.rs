@@ -246,6 +246,15 @@ impl Api {
         }
     }
 
+    /// Waits until the API server has noticed that a group's APIService does not answer.
+    #[track_caller]
+    pub fn wait_for_stale_discovery(&self, group: &str) {
+        wait_until(&format!("{group} is stale"), || {
+            let document = runtime().block_on(self.exchange("GET", "/apis", JSON, DISCOVERY, &Value::Null)).unwrap();
+            document.items("/items").iter().any(|it| it.name() == group && it.text("/versions/0/freshness") == "Stale")
+        });
+    }
+
     /// The kinds served now, each at its preferred version.
     pub(super) fn discover(&self) -> Vec<Kind> {
         let mut served = BTreeMap::new();

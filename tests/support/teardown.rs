@@ -199,6 +199,22 @@ impl Teardown<'_> {
         self.cluster.audit_from(self.first_call).into_iter().filter(Call::is_target_write).collect()
     }
 
+    /// Asserts that the first successful writes with these summaries came in this order.
+    #[track_caller]
+    pub fn assert_wrote_in_order(&self, summaries: &[&str]) {
+        let writes: Vec<_> = self.writes().iter().filter(|call| call.succeeded()).map(Call::summary).collect();
+        let places: Vec<_> = summaries.iter().map(|summary| writes.iter().position(|it| it == summary)).collect();
+        assert!(places[0].is_some() && places.is_sorted(), "expected {summaries:?} in {writes:#?}");
+    }
+
+    /// Why the plan keeps an object.
+    #[track_caller]
+    pub fn why_kept(&self, id: &str) -> String {
+        let status = self.status();
+        let entry = status.items("/plan/kept").iter().find(|entry| entry.id() == id);
+        entry.unwrap_or_else(|| panic!("{id} is not listed as kept")).text("/message").into()
+    }
+
     /// Runs the checker now, given the request's last status or null, and not again on drop.
     #[track_caller]
     pub fn check(&self, status: &Value) {

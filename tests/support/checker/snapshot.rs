@@ -3,7 +3,7 @@ use std::collections::{HashMap, HashSet};
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
-use crate::support::{Call, Cluster, Object, kinds::Kind, runtime};
+use crate::support::{Call, Cluster, OPERATOR_NAMESPACE, Object, kinds::Kind, runtime};
 
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -55,6 +55,17 @@ impl Snapshot {
         let mut ids: Vec<_> = self.objects.values().filter(|object| wanted(object)).map(Value::id).collect();
         ids.sort();
         ids
+    }
+
+    /// The sorted ids of what an earlier snapshot lacks, but for what Kubernetes and the product
+    /// make for themselves.
+    pub fn added_since(&self, earlier: &Snapshot) -> Vec<String> {
+        self.ids(|object| {
+            !earlier.objects.contains_key(object.uid())
+                && !["kube-system", OPERATOR_NAMESPACE].contains(&object.namespace())
+                && !["default", "kube-root-ca.crt", "kubernetes"].contains(&object.name())
+                && object.group() != "teardown.dev"
+        })
     }
 
     pub(super) fn could_read(&self, object: &Value) -> bool {
