@@ -12,7 +12,7 @@ use super::{
     view::{Node, Nodes},
 };
 use crate::{
-    api::{Phase, profile::KindPattern},
+    api::{Phase, Selector, profile::KindPattern},
     model::builtin,
 };
 
@@ -35,6 +35,7 @@ impl<'a> Scope<'a> {
             orderer.by_need();
         }
         orderer.stop_in_order();
+        orderer.by_aggregation();
         orderer.by_phase();
     }
 
@@ -280,6 +281,21 @@ impl<'a> Orderer<'_, 'a> {
         for root in scope.with_role(|role| role == Role::Root) {
             for followed in scope.links(root, |rule| rule.follows).into_iter().filter_map(|link| link.to) {
                 self.before(root, followed, Strength::Declared);
+            }
+        }
+    }
+
+    /// Kubernetes rewrites an aggregated ClusterRole when one of its parts goes, and that write
+    /// makes it again if it has just been deleted.
+    fn by_aggregation(&mut self) {
+        let scope = self.scope;
+        let roles: Vec<_> = scope.view.of(builtin::CLUSTER_ROLE).filter(|&role| scope.goes(role)).collect();
+        for &whole in &roles {
+            let selectors = scope.view.body(whole)["aggregationRule"]["clusterRoleSelectors"].take();
+            for selector in serde_json::from_value::<Vec<Selector>>(selectors).unwrap_or_default() {
+                for &part in roles.iter().filter(|part| selector.matches(&part.labels)) {
+                    self.before(whole, part, Strength::Tidy);
+                }
             }
         }
     }

@@ -69,6 +69,7 @@ impl<'a> Scope<'a> {
         if let Some(namespace) = self.install_namespace().filter(|&n| !self.goes(n) && !self.members.is_empty()) {
             self.kept.entry(namespace).or_insert_with(|| "namespacePolicy keeps it".into());
         }
+        self.list_rights_elsewhere();
         self.kept.retain(|node, _| !self.members.contains_key(node));
         for (&node, why) in &self.kept {
             let step = Step::unlisted(Stage::Namespace, Phase::ReleasingNamespace, node, Work::Nothing);

@@ -1,4 +1,4 @@
-//! A second install of the same product, whose cluster-wide objects carry the same labels.
+//! What carries the target's labels beyond its namespace, such as a second install of the product.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,6 +27,21 @@ impl<'a> Scope<'a> {
         for (node, twin) in spared {
             if matched.all.remove(&node) {
                 self.keep(node, format!("it serves {twin}, which is outside the install namespace"));
+            }
+        }
+    }
+
+    /// Labels reach into no other namespace, so the rights that the install has there are left behind.
+    pub fn list_rights_elsewhere(&mut self) {
+        let Some(home) = self.namespace() else { return };
+        let bindings = self.view.of(builtin::ROLE_BINDING);
+        let bindings: Vec<_> =
+            bindings.filter(|&node| node.namespace != home && self.selects(node, Some(home))).collect();
+        for binding in bindings {
+            for node in self.needed_in(binding, home) {
+                if !node.namespace.is_empty() && self.selects(node, Some(home)) && !self.goes(node) {
+                    self.keep(node, "it has the install's labels, but is outside the install namespace");
+                }
             }
         }
     }

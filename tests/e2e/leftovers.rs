@@ -1,4 +1,4 @@
-//! What an operator makes for itself at run time, which carries none of the install's labels.
+//! What a removal easily leaves behind, such as all that an operator makes for itself at run time.
 
 use crate::support::*;
 
@@ -74,4 +74,33 @@ fn its_api_service_goes_with_its_backend_so_that_the_namespace_can_go() {
         "delete services/widget-system/widget-controller",
         "delete namespaces/widget-system",
     ]);
+}
+
+#[test]
+fn an_aggregated_role_goes_before_its_parts_and_rights_in_other_namespaces_are_listed() {
+    let cluster = Cluster::start();
+    let _operator = cluster.start_operator();
+    cluster.install_widgets();
+    let rbac = |kind, namespace, name| {
+        let labels = json!({"app": "widget", "tier": name});
+        object("rbac.authorization.k8s.io/v1", kind, namespace, name).with(json!({"metadata": {"labels": labels}}))
+    };
+    let gathers = |tier| json!({"aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"tier": tier}}]}});
+    let rules = json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]});
+    let roles = [("a", rules), ("b", gathers("a")), ("c", gathers("b"))];
+    cluster.create_all(roles.map(|(name, content)| rbac("ClusterRole", "", name).with(content)));
+    wait_until("the rules are gathered", || !cluster.get("ClusterRole/c").items("/rules").is_empty());
+    let binding = rbac("RoleBinding", "kube-system", "election").with(json!({
+        "roleRef": {"kind": "Role", "name": "election"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": "widget-system", "name": "widget-controller"}],
+    }));
+    let elsewhere = cluster.create_all([rbac("Role", "kube-system", "election"), binding]);
+
+    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+    teardown.succeeds();
+
+    teardown.assert_wrote_in_order(&["delete clusterroles/c", "delete clusterroles/b", "delete clusterroles/a"]);
+    cluster.assert_gone(&["ClusterRole/a", "ClusterRole/b", "ClusterRole/c"]);
+    cluster.assert_kept(&elsewhere);
+    assert!(elsewhere.iter().all(|right| teardown.why_kept(&right.id()).contains("outside the install namespace")));
 }
