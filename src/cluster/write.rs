@@ -61,6 +61,13 @@ impl Cluster {
         self.metadata_of(kind, &Call::send("create", Method::POST, path, body)).await
     }
 
+    /// As `create`, for a kind whose CRD is new: the API server holds each create of those for two
+    /// seconds, but not an apply. No object has this version, so one that exists is a conflict.
+    pub async fn create_by_apply(&self, object: &Object, mut body: Value) -> Result<Object, ApiError> {
+        body["metadata"]["resourceVersion"] = json!("1");
+        self.metadata_of(&object.kind, &patch_call(object, "", "application/apply-patch+yaml", &body)).await
+    }
+
     async fn change(&self, object: &Object, call: Call) -> Result<Option<Object>, ApiError> {
         match self.metadata_of(&object.kind, &call).await {
             Err(error) if error.is_absent(&object.kind.plural, &object.name) => Ok(None),

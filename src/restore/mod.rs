@@ -134,7 +134,11 @@ async fn create(cluster: &Cluster, creation: &Creation, uids: &HashMap<String, S
         let mut body = manifest(object, uids);
         body["status"] = status.clone().unwrap_or_default();
         body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        made = match cluster.create(&object.kind, &body).await {
+        let created = match creation.has_new_crd {
+            true => cluster.create_by_apply(object, body).await,
+            false => cluster.create(&object.kind, &body).await,
+        };
+        made = match created {
             Ok(made) => Some(made),
             Err(error) if error.is_outdated() => {
                 Some(Object::clone(&*cluster.read(&Query::of(object)).await?.ok_or(error)?))

@@ -38,6 +38,7 @@ pub struct Creation {
     pub status: Option<Value>,
     /// What an earlier run made, but did not get to give its status.
     pub made: Option<Obj>,
+    pub has_new_crd: bool,
 }
 
 pub struct Undo {
@@ -156,6 +157,7 @@ impl Planner<'_> {
             let namespace = self.snapshot.find(builtin::NAMESPACE, "", &id.namespace);
             let crd = self.snapshot.find(builtin::CRD, "", &object.kind.resource());
             let is_custom = crd.is_some() || crds.contains(&object.kind.resource());
+            let has_new_crd = is_custom && crd.is_none();
             let status = is_custom.then(|| self.status_of(&object)).flatten();
             if let Some(going) =
                 live.iter().chain(namespace).chain(crd).find(|o| o.is_terminating() && !object.is_terminating())
@@ -177,9 +179,13 @@ impl Planner<'_> {
                     status.as_object().into_iter().flatten().all(|(key, _)| now["status"][key].is_null())
                 };
                 match status.filter(|status| is_ours && lacks_status(status, self.body(&live))) {
-                    Some(status) => {
-                        creations.push(Creation { object, wave: Wave::Objects, status: Some(status), made: Some(live) })
-                    }
+                    Some(status) => creations.push(Creation {
+                        object,
+                        wave: Wave::Objects,
+                        status: Some(status),
+                        made: Some(live),
+                        has_new_crd,
+                    }),
                     None => self.plan.present += 1,
                 }
             } else if let Some(why) = why_lost(&object, namespace.is_some() || namespaces.contains(&id.namespace)) {
@@ -187,7 +193,7 @@ impl Planner<'_> {
                     .lost
                     .push(Finding { finalizers: Vec::new(), ..Finding::about(&object, Reason::Other, why, "") });
             } else if !object.is(builtin::LEASE) {
-                creations.push(Creation { wave: wave(&object, *role), object, status, made: None });
+                creations.push(Creation { wave: wave(&object, *role), object, status, made: None, has_new_crd });
             }
         }
         self.plan.creations = by_ownership(creations);
@@ -316,6 +322,7 @@ pub fn manifest(object: &Object, uids: &HashMap<String, String>) -> Value {
         "ownerReferences": owners.collect::<Vec<_>>(),
     });
     body["metadata"]["annotations"][RESTORED_FROM] = json!(object.uid);
+    body["metadata"].as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     // Its address may have been given away since.
     if object.is(builtin::SERVICE)
         && let Some(spec) =
