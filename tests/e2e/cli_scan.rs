@@ -36,6 +36,10 @@ fn releases_without_a_controller_are_explained_and_the_printed_request_ends_them
     let text = cluster.cli(&["scan"]).exits(0).says("flux profile flux-system 11 2 3 none found");
     let text = text.says("teardown scan flux > request.yaml && teardown run -f request.yaml");
     assert_eq!(text.stdout.matches("no controller was found").count(), 1, "{}", text.stdout);
+    assert_eq!(
+        printed(&cluster, "CustomResourceDefinition/helmreleases.helm.toolkit.fluxcd.io")["spec"]["target"],
+        json!({"resources": [{"group": "helm.toolkit.fluxcd.io", "kind": "HelmRelease", "namespace": "*"}]})
+    );
     cluster.cli(&["scan", "fluxx"]).fails(2, "did you mean flux?");
     assert!(cluster.audit().iter().filter(|call| call.by_product()).all(|call| ["get", "list"].contains(&&*call.verb)));
 

@@ -49,6 +49,11 @@ fn flux_comes_back_as_it_was_with_its_controllers_last() {
     ));
     let inventory = json!({"entries": [{"id": "flux-system_helm-controller_apps_Deployment", "v": "v1"}]});
     cluster.patch_status("Kustomization/flux-system/fleet", json!({"inventory": inventory}));
+    let released = json!([{
+        "type": "Released", "status": "True", "reason": "InstallSucceeded", "message": "",
+        "lastTransitionTime": "2026-01-01T00:00:00Z",
+    }]);
+    cluster.patch_status("HelmRelease/flux-system/fleet", json!({"conditions": released}));
     let objects: Vec<_> = objects.iter().map(|object| cluster.get(&object.id())).collect();
     let teardown = cluster.prepare(request("flux", &format!("{FLUX}\ndeletionPolicy: Orphan")));
     cluster.cli(&["scan"]).exits(0);
@@ -63,6 +68,7 @@ fn flux_comes_back_as_it_was_with_its_controllers_last() {
 
     assert_back(&cluster, &objects);
     assert_eq!(cluster.get("Kustomization/flux-system/fleet")["status"]["inventory"], inventory);
+    assert!(cluster.get("HelmRelease/flux-system/fleet").is("Released"), "or it would never be Ready again");
     wait_until("the controllers have Pods", || cluster.list("Pod/flux-system").len() == 4);
     let writes = cluster.target_writes();
     assert!(writes.iter().rev().take(4).all(|call| call.resource == "deployments"));
@@ -190,7 +196,6 @@ fn a_backup_of_the_first_format_is_still_restored() {
     };
     let entries = pack(text.trim_end().rsplit_once('\n').unwrap().0);
     let end = pack(&json!({"sha256": hex::encode(Sha256::digest(&entries))}).to_string());
-    cluster.create(namespace("widget-system"));
 
     cluster.cli(&["restore", "--backup", &cluster.write("moved.backup", [entries, end].concat()), "--yes"]).exits(0);
 

@@ -84,7 +84,9 @@ spec:
       controller: helm-controller*
       suspend: {path: spec.suspend, value: "true", onDelete: Skips}
       # With these the controller recognises its release, and has no reason to upgrade it.
+      # It works Ready out from the other conditions, and without them leaves it Unknown for good.
       restoreStatus:
+        - conditions
         - inventory
         - history
         - storageNamespace
