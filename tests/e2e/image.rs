@@ -13,7 +13,9 @@ fn the_image_works_with_the_deployments_own_arguments() {
     let Container { args, env, service_account } = cluster.operator_container();
     let buildah = |args: &[&str]| {
         let (root, state) = (cluster.dir().join("images"), cluster.dir().join("containers"));
-        let mut command = cluster.command("buildah", &["--storage-driver", "vfs"]);
+        // A container outlives a buildah that is killed, but not its PID namespace.
+        let mut command = cluster.command("unshare", &["--pid", "--fork", "--kill-child", "--mount-proc"]);
+        command.args(["buildah", "--storage-driver", "vfs"]);
         command.arg("--root").arg(root).arg("--runroot").arg(state).args(args).env("BUILDAH_ISOLATION", "chroot");
         command
     };
