@@ -162,3 +162,24 @@ fn what_its_user_suspended_blocks_until_it_is_resumed_or_listed_under_orphan() {
     assert!(flux.did("pruned ConfigMap/default/a-resumed"));
     cluster.assert_kept([&kept]);
 }
+
+#[test]
+fn a_kustomization_whose_account_is_missing_is_held_back_since_flux_would_skip_pruning() {
+    let cluster = Cluster::start();
+    let _operator = cluster.start_operator();
+    cluster.install(Tool::Flux.manifests());
+    let git = Git::default();
+    git.commit("team", [config_map("default", "teams")]);
+    let team = cluster.create(kustomization("team").with(json!({"spec": {"serviceAccountName": "deployer"}})));
+    let flux = Tool::Flux.start(&cluster, &git);
+    git.wait_applied(&cluster, Tool::Flux);
+
+    let teardown = delete_flux(&cluster);
+    let stuck = teardown.is_stuck_on(&team.id(), "MissingReference");
+
+    assert!(stuck.text("/remedy").starts_with("Restore ServiceAccount flux-system/deployer"), "{stuck}");
+    cluster.assert_kept([&team]);
+    cluster.create(object("v1", "ServiceAccount", "flux-system", "deployer"));
+    teardown.succeeds();
+    assert!(flux.did("pruned ConfigMap/default/teams"), "{:?}", flux.log());
+}
