@@ -227,10 +227,6 @@ pub struct Reference {
     /// The referrer is a companion that goes with the referent.
     #[serde(default)]
     pub follows: bool,
-    /// Something makes the referrer again for as long as the referent exists, so the referent goes
-    /// first.
-    #[serde(default)]
-    pub outlasts: bool,
     /// A finalizer that the referrer's controller puts on the referent, with $name for the
     /// referrer's name. It is removed when the referrer is released without its controller.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -30,7 +30,6 @@ impl<'a> Scope<'a> {
         orderer.prepare_first();
         orderer.await_cascades();
         orderer.by_ownership();
-        orderer.originals_before_copies();
         if self.is_cleaning_up() {
             orderer.by_need();
         }
@@ -142,15 +141,6 @@ impl<'a> Orderer<'_, 'a> {
         }
     }
 
-    fn originals_before_copies(&mut self) {
-        let scope = self.scope;
-        for &copy in scope.members.keys() {
-            for original in scope.links(copy, |rule| rule.outlasts).into_iter().filter_map(|link| link.to) {
-                self.before(original, copy, Strength::Owner);
-            }
-        }
-    }
-
     /// Under `Delete`: users before what they use, and all that a cleanup needs outlasts it.
     fn by_need(&mut self) {
         let (scope, view) = (self.scope, self.scope.view);
@@ -175,7 +165,6 @@ impl<'a> Orderer<'_, 'a> {
                     used_owners.insert(used);
                 }
                 let strength = match link.rule {
-                    Some(rule) if rule.outlasts => continue,
                     Some(_) if link.needed && node.is_held() && scope.way(node) == Way::Finalized => Strength::Required,
                     Some(_) => Strength::Declared,
                     None => Strength::Guessed,

@@ -70,7 +70,7 @@ spec:
           group: infra.contrib.fluxcd.io
           kind: Terraform
           follows: true
-          outlasts: true
+          after: true
         - {path: "spec.varsFrom[]", group: "", needed: true, when: *destroys}
         - {path: "spec.backendConfigsFrom[]", group: "", needed: true, when: *destroys}
         - {path: "spec.readInputsFromSecrets[]", group: "", kind: Secret, needed: true, when: *destroys}

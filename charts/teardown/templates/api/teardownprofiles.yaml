@@ -342,12 +342,6 @@ spec:
                                 The referrer cannot be finalized without the referent, unless it marks the reference
                                 optional: true.
                               type: boolean
-                            outlasts:
-                              default: false
-                              description: |-
-                                Something makes the referrer again for as long as the referent exists, so the referent goes
-                                first.
-                              type: boolean
                             path:
                               description: |-
                                 Leads to a name, to namespace/name, to namespace_name_group_Kind, or to an object with a
@@ -584,12 +578,6 @@ spec:
                             description: |-
                               The referrer cannot be finalized without the referent, unless it marks the reference
                               optional: true.
-                            type: boolean
-                          outlasts:
-                            default: false
-                            description: |-
-                              Something makes the referrer again for as long as the referent exists, so the referent goes
-                              first.
                             type: boolean
                           path:
                             description: |-
