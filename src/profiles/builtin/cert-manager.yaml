@@ -3,7 +3,7 @@ kind: TeardownProfile
 metadata:
   name: cert-manager
 spec:
-  checkedVersion: cert-manager 1.22 before its release
+  checkedVersion: cert-manager 1.21.1, and 1.22 before its release
   onDelete: >-
     Certificates are no longer renewed. Their TLS Secrets are deleted only if cert-manager ran with
     --enable-certificate-owner-ref, in which case the plan lists them.

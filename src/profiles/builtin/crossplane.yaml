@@ -3,7 +3,7 @@ kind: TeardownProfile
 metadata:
   name: crossplane
 spec:
-  checkedVersion: Crossplane 2.4 before its release, 1.20.0, 0.12.0 and 0.9.0
+  checkedVersion: Crossplane 2.3.4, 2.4 before its release, 1.20.0, 0.12.0 and 0.9.0
   onDelete: >-
     Every managed resource destroys its cloud resource, databases and buckets included, unless its
     own policies say to keep it. Connection Secrets and all that composites made are deleted either way.
@@ -39,6 +39,13 @@ spec:
       - {kind: Secret, name: crossplane-tls-server}
       - {kind: Secret, name: crossplane-tls-client}
       - {group: coordination.k8s.io, kind: Lease, name: crossplane-leader-election-*}
+      # Aggregated roles, which Kubernetes can make again without labels during helm uninstall.
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: crossplane}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: crossplane-admin}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: crossplane-browse}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: crossplane-edit}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: crossplane-view}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: "crossplane:allowed-provider-permissions"}
       # What the RBAC manager generates.
       - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: "crossplane:provider:*:system"}
       - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: "crossplane:provider:*:aggregate-to-edit"}

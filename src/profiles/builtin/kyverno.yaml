@@ -27,6 +27,8 @@ spec:
       - {webhook.kyverno.io/managed-by: kyverno}
       - {cert.kyverno.io/managed-by: kyverno}
     objects:
+      # Aggregated roles, which Kubernetes can make again without labels during helm uninstall.
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: "kyverno:*-controller"}
       - {group: coordination.k8s.io, kind: Lease, name: kyverno}
       - {group: coordination.k8s.io, kind: Lease, name: kyverno-background-controller}
       - {group: coordination.k8s.io, kind: Lease, name: kyverno-cleanup-controller}

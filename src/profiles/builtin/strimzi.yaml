@@ -3,7 +3,7 @@ kind: TeardownProfile
 metadata:
   name: strimzi
 spec:
-  checkedVersion: Strimzi 1.3.0 before its release
+  checkedVersion: Strimzi 1.2.0, and 1.3.0 before its release
   onDelete: >-
     Every managed KafkaTopic deletes its topic and messages, then the Kafka clusters stop and their
     certificate authorities are deleted. Volume claims go too where storage sets deleteClaim.
