@@ -40,8 +40,8 @@ pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Opt
         .steps
         .iter()
         .filter(|step| step.stage == stage || !spec.cleans_up() || step.action == Some(Action::Orphan));
-    let hooks = plan.skipped.iter().filter(|finding| finding.reason == Reason::DeleteHook);
-    let skipped = certain.filter_map(|step| step.skips.as_deref()).chain(hooks);
+    let foreseen = plan.skipped.iter().filter(|finding| finding.is_seen_only_at_start());
+    let skipped = certain.filter_map(|step| step.skips.as_deref()).chain(foreseen);
     entries.extend(skipped.filter(|finding| known.insert(key(finding))).cloned().map(Entry::Skipped));
 
     let joins = |ledger: &Ledger| {

@@ -89,7 +89,7 @@ impl Teardown {
         let stuck = self.resistance.hidden_controller.iter().chain(plan.stuck.iter().filter(|_| ledger.is_some()));
         status.set_stuck(&stuck.cloned().collect::<Vec<_>>());
         status.set_suspended(&plan.suspended);
-        let unrecorded = plan.skipped.iter().filter(|finding| finding.reason != Reason::DeleteHook && ledger.is_some());
+        let unrecorded = plan.skipped.iter().filter(|finding| !finding.is_seen_only_at_start() && ledger.is_some());
         status.set_skipped(ledger.iter().flat_map(|ledger| &ledger.skipped).chain(unrecorded));
     }
 

@@ -1,12 +1,19 @@
 //! The operator's workloads: how to stop them, and whether they run.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{
     scope::{Role, Scope},
     view::{KindView, Node, Nodes},
 };
-use crate::{model::builtin, profiles::path::values, text::fits};
+use crate::{
+    api::{Finding, Reason},
+    model::builtin,
+    profiles::path::values,
+    text::{fits, some_of},
+};
 
 const STOPPED_SELECTOR: &str = "teardown.dev/stopped";
 
@@ -90,6 +97,44 @@ impl<'a> Scope<'a> {
         let installs: Vec<_> = installs.filter(|install| install.has_group(&kind.listing.kind.group)).collect();
         let workloads = self.view.of_any(&builtin::SERVERS);
         workloads.filter(|node| installs.iter().any(|install| install.selects(node, Some(&node.namespace)))).collect()
+    }
+
+    /// Kinds outside the target whose only controllers go, such as those whose CRDs an operator
+    /// makes at run time.
+    pub fn warn_of_abandoned_kinds(&mut self) {
+        if self.has_started() || self.spec.names_objects() {
+            return;
+        }
+        let (view, mut groups, mut profiles) = (self.view, BTreeSet::new(), BTreeSet::new());
+        for kind in view.kinds().iter().filter(|kind| kind.is_custom) {
+            let definition = &kind.listing.kind;
+            if self.kinds.contains(&definition.name()) || view.crd_of(definition).is_some_and(|crd| self.goes(crd)) {
+                continue;
+            }
+            let is_held =
+                |&node: &Node<'a>| !self.goes(node) && node.finalizers.iter().any(|f| self.is_native(node, f));
+            let held: Vec<_> = view.nodes_of(kind).filter(is_held).collect();
+            let mut servers = self.installs_by_profile(kind);
+            if !held.is_empty() {
+                servers.extend(self.rights.servers(definition).iter().map(|server| server.workload));
+            }
+            if servers.is_empty() || !servers.iter().all(|&server| self.role(server) == Some(Role::Install)) {
+                continue;
+            }
+            groups.insert(&definition.group);
+            profiles.extend(kind.known.profiles.iter().map(|(name, _)| *name));
+            let message = "it is outside the target, and its controller goes without cleaning it up";
+            let skipped = held.iter().filter(|_| self.spec.cleans_up());
+            self.skipped.extend(skipped.map(|node| Finding::about(node, Reason::ControllerGone, message, "")));
+        }
+        if !groups.is_empty() {
+            let by_profile = profiles.first().map(|name| format!(", or {name} in target.profiles")).unwrap_or_default();
+            self.warnings.push(format!(
+                "Kinds in {} are outside the target, but their controller goes, so deleting their objects later may \
+                 hang. To take them too, name the groups in target.apiGroups{by_profile}.",
+                some_of(groups)
+            ));
+        }
     }
 
     /// The workloads that are likeliest to finalize this kind.

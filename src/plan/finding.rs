@@ -37,6 +37,11 @@ impl Finding {
         }
     }
 
+    /// A skipped cleanup that must be recorded, since the teardown erases what shows it.
+    pub fn is_seen_only_at_start(&self) -> bool {
+        matches!(self.reason, Reason::DeleteHook | Reason::ControllerGone)
+    }
+
     /// The object, as "Kind namespace/name".
     pub fn subject(&self) -> String {
         let slash = if self.namespace.is_empty() { "" } else { "/" };

@@ -28,6 +28,7 @@ impl<'a> Scope<'a> {
         self.check_reach();
         self.check_namespace_contents();
         self.warn_of_foreign_finalizers();
+        self.warn_of_abandoned_kinds();
     }
 
     /// What a faulty profile meant to say about a kind might be what keeps this plan safe.

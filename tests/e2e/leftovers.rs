@@ -104,3 +104,29 @@ fn an_aggregated_role_goes_before_its_parts_and_rights_in_other_namespaces_are_l
     cluster.assert_kept(&elsewhere);
     assert!(elsewhere.iter().all(|right| teardown.why_kept(&right.id()).contains("outside the install namespace")));
 }
+
+#[test]
+fn a_crd_that_it_made_is_warned_of_until_a_profile_names_it() {
+    let cluster = Cluster::start();
+    let _operator = cluster.start_operator();
+    let install = || {
+        cluster.install_widgets();
+        cluster.patch(WIDGET_CRD, json!({"metadata": {"labels": null}}))
+    };
+    let kept = [install(), cluster.create(widget("default", "a"))];
+
+    let status = cluster.submit("by-label", &format!("{WIDGETS}\ndeletionPolicy: Delete")).succeeds();
+
+    cluster.assert_kept(&kept);
+    assert!(status.text("/plan/warnings/0").starts_with("Kinds in example.com are outside the target"), "{status}");
+    assert_eq!(status["skippedCleanups"][0].id(), kept[1].id());
+
+    install();
+    let profile = object("teardown.dev/v1alpha1", "TeardownProfile", "", "widget");
+    let finds = json!({"apiGroups": ["example.com"], "selectors": [{"app": "widget"}]});
+    cluster.create(profile.with(json!({"spec": {"install": finds}})));
+    let target = "target: {installNamespace: widget-system, profiles: [widget]}";
+    cluster.submit("by-profile", &format!("{target}\ndeletionPolicy: Orphan")).succeeds();
+
+    cluster.assert_gone(&[WIDGET_CRD, WIDGET_CONTROLLER]);
+}
