@@ -73,10 +73,7 @@ pub fn plan(saved: &[Saved], ledger: &Ledger, snapshot: &Snapshot, catalog: &Cat
     let mut planner =
         Planner { snapshot, catalog, plan: Restoration::default(), wanted: Wanted::default(), untied: Vec::new() };
     let everything = snapshot.listings().flat_map(|listing| &listing.objects);
-    for object in everything {
-        planner.plan.uids.insert(object.uid.clone(), object.uid.clone());
-        planner.plan.uids.extend(object.annotations.get(RESTORED_FROM).map(|old| (old.into(), object.uid.clone())));
-    }
+    planner.plan.uids.extend(everything.map(|object| (object.uid.clone(), object.uid.clone())));
     planner.creations(saved);
     planner.undos(ledger);
     if ledger.header.spec.cleans_up() {
@@ -170,7 +167,9 @@ impl Planner<'_> {
                     "Restore again once it is gone",
                 ));
             } else if let Some(live) = live {
+                // The mark alone proves nothing: a Deployment's annotations are copied to its ReplicaSets.
                 let is_ours = live.annotations.get(RESTORED_FROM) == Some(&id.uid);
+                self.plan.uids.extend(is_ours.then(|| (id.uid.clone(), live.uid.clone())));
                 if is_ours && live.owners.len() < object.owners.len() {
                     let (id, undo) = (live.identity(), json!(object.owners));
                     self.untied.push(Change { id, action: Action::Detach, patch: Value::Null, undo });
