@@ -29,7 +29,10 @@ pub enum Flow {
 impl Teardown {
     pub(super) async fn pass(&mut self, host: &mut impl Host) -> Result<Flow, Error> {
         if self.ledger().is_some_and(|ledger| ledger.reached(Milestone::Succeeded)) {
-            return self.succeed(host, None).await;
+            // The last status was lost, and only a fresh look shows what is still suspended.
+            let Plan { suspended, kept, .. } = self.survey(host).await?;
+            let removed = self.ledger().map_or(0, |ledger| ledger.counted().count());
+            return Ok(self.conclude(host, &Plan { removed, suspended, kept, ..Plan::default() }));
         }
         let began = Instant::now();
         let mut plan = match self.fresh_plan.take() {
@@ -53,7 +56,7 @@ impl Teardown {
             _ if is_dry => self.report(host, Standing::Active),
             Some(stage) => return self.advance(host, &plan, stage, began).await,
             None if self.has_started() || self.request.spec.allow_empty => {
-                return self.succeed(host, Some(&plan)).await;
+                return self.succeed(host, &plan).await;
             }
             None => {
                 self.status.phase = Some(Phase::Skipped);
@@ -263,22 +266,22 @@ impl Teardown {
     }
 
     /// Called when a fresh observation has left nothing to do.
-    async fn succeed(&mut self, host: &mut impl Host, plan: Option<&Plan>) -> Result<Flow, Error> {
-        if let Some(plan) = plan {
-            if !self.has_started() {
-                self.save(host, plan, Stage::Repair).await?;
-            }
-            if let Some(record) = &mut self.record {
-                record.append(vec![Entry::Milestone(Milestone::Succeeded)]).await?;
-            }
+    async fn succeed(&mut self, host: &mut impl Host, plan: &Plan) -> Result<Flow, Error> {
+        if !self.has_started() {
+            self.save(host, plan, Stage::Repair).await?;
         }
-        let removed = self.ledger().map_or(0, |ledger| ledger.counted().count());
-        let suspended = self.status.suspended.clone();
-        self.describe(plan.unwrap_or(&Plan { removed, suspended, ..Plan::default() }));
+        if let Some(record) = &mut self.record {
+            record.append(vec![Entry::Milestone(Milestone::Succeeded)]).await?;
+        }
+        Ok(self.conclude(host, plan))
+    }
+
+    fn conclude(&mut self, host: &mut impl Host, plan: &Plan) -> Flow {
+        self.describe(plan);
         self.status.set_stuck(&[]);
         self.status.phase = Some(Phase::Succeeded);
         self.report(host, Standing::Active);
-        Ok(Flow::Finished)
+        Flow::Finished
     }
 }
 
