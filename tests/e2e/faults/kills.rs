@@ -1,0 +1,153 @@
+//! Killed just after any one write, and started again, it ends as an undisturbed run does.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use super::Tiny;
+use crate::support::*;
+
+/// Names each write of a run, the same for every install.
+fn write_namer(tiny: &Tiny) -> impl FnMut(&Passing) -> Option<String> + Send + use<> {
+    let (name, mut counts) = (tiny.name.clone(), HashMap::<String, usize>::new());
+    move |call| {
+        let body: Value = serde_json::from_str(&call.body).ok().filter(|_| call.is_write())?;
+        let subject = if call.path.contains(OPERATOR_NAMESPACE) {
+            "the record".into()
+        } else if call.path.contains("/teardownrequests/") {
+            format!("the status {}", body.items("").last()?.text("/value/phase"))
+        } else {
+            format!("{} {}", call.path, body.name()).replace(&name, "NAME")
+        };
+        let write = format!("{} {subject}", call.method);
+        let count = counts.entry(write.clone()).and_modify(|count| *count += 1).or_insert(1);
+        Some(format!("{write} #{count}"))
+    }
+}
+
+/// Returns the outcome of a run, and its writes.
+fn undisturbed<T>(
+    supervisor: &mut Supervisor,
+    tiny: &Tiny,
+    run: impl FnOnce(&mut Supervisor) -> T,
+) -> (T, Vec<String>) {
+    let (writes, mut name_of) = (Arc::new(Mutex::new(Vec::new())), write_namer(tiny));
+    let seen = writes.clone();
+    supervisor.proxy.inject(move |call| {
+        seen.lock().unwrap().extend(name_of(call));
+        None
+    });
+    let outcome = run(supervisor);
+    let writes = writes.lock().unwrap().clone();
+    (outcome, writes)
+}
+
+fn killed_at<T>(write: &str, supervisor: &mut Supervisor, tiny: &Tiny, run: impl FnOnce(&mut Supervisor) -> T) -> T {
+    eprintln!("{} is killed at {write}", tiny.name);
+    let (fatal, mut name_of, kills) = (write.to_owned(), write_namer(tiny), supervisor.kills);
+    supervisor.proxy.inject(move |call| (name_of(call)? == fatal).then_some(Fault::Kill));
+    let outcome = run(supervisor);
+    // Which statuses are written in mid-run depends on the clock.
+    let may_not_come = write.contains("the status") && !write.contains("Succeeded");
+    assert!(supervisor.kills == kills + 1 || may_not_come, "{write} was never made");
+    outcome
+}
+
+fn tear_down(cluster: &Cluster, supervisor: &mut Supervisor, tiny: &Tiny, policy: &str) -> Value {
+    let controller = tiny.start_controller(cluster);
+    let teardown = cluster.prepare(tiny.request(policy));
+    let status = supervisor.tear_down(&teardown, || ());
+    assert!(status.is("Complete"), "{status:#}");
+    cluster.forget_plans();
+    json!({
+        "left": tiny.state(cluster),
+        "cleanups": controller.log().iter().filter(|line| line.starts_with("cleaned up")).count(),
+        "progress": status["progress"],
+        "skipped": status["skippedCleanups"],
+        "suspended": status["suspended"],
+    })
+}
+
+/// The controller owns its account, which a restore must make first and tie to it afterwards.
+fn install(cluster: &Cluster, names: impl IntoIterator<Item = String>) -> Vec<Tiny> {
+    let installs = Tiny::install(cluster, names);
+    for workload in installs.iter().map(Tiny::workload) {
+        cluster.patch(&workload.replace("Deployment", "ServiceAccount"), json!({}).owned_by(&cluster.get(&workload)));
+    }
+    installs
+}
+
+/// Returns the undisturbed outcome, and the installs that were removed.
+fn kill_at_every_write(cluster: &Cluster, supervisor: &mut Supervisor, policy: &str) -> (Value, Vec<Tiny>) {
+    let install = |names: Vec<String>| {
+        let installs = install(cluster, names);
+        if policy == "Delete" {
+            cluster.restart_controller_manager();
+        }
+        installs
+    };
+    let mut first = install(vec!["calm".into()]);
+    let (expected, writes) = undisturbed(supervisor, &first[0], |it| tear_down(cluster, it, &first[0], policy));
+    assert!(writes.len() >= 7, "{writes:#?}");
+
+    let others = install((0..writes.len()).map(|index| format!("killed{index}")).collect());
+    for (write, tiny) in writes.iter().zip(&others) {
+        let outcome = killed_at(write, supervisor, tiny, |it| tear_down(cluster, it, tiny, policy));
+        assert_eq!(outcome, expected, "killed at {write}");
+    }
+    first.extend(others);
+    (expected, first)
+}
+
+/// Then restores from the records that the killed runs left.
+fn orphan_and_restore(shell: Shell) {
+    let cluster = Cluster::start();
+    let mut supervisor = cluster.supervise(shell);
+    let (outcome, removed) = kill_at_every_write(&cluster, &mut supervisor, "Orphan");
+    removed[0].assert_orphaned(&cluster);
+    assert_eq!(outcome["cleanups"], 0);
+
+    let restore = |supervisor: &mut Supervisor, tiny: &Tiny| {
+        let backup = format!("request-{}.json.backup", tiny.name);
+        let source: &[&str] = if shell == Shell::Operator { &[&tiny.name] } else { &["--backup", &backup] };
+        supervisor.run(|| cluster.command("teardown", &[&["restore", "--yes"], source].concat()), || ()).exits(0);
+        tiny.state(&cluster)
+    };
+    let mut supervisor = cluster.supervise(Shell::CommandLine);
+    let (expected, writes) = undisturbed(&mut supervisor, &removed[0], |it| restore(it, &removed[0]));
+    let untouched = install(&cluster, ["untouched".into()]).remove(0);
+    let _controller = untouched.start_controller(&cluster);
+    assert_eq!(expected, untouched.state(&cluster));
+
+    assert!((8..removed.len()).contains(&writes.len()), "{writes:#?}");
+    for (write, tiny) in writes.iter().zip(&removed[1..]) {
+        assert_eq!(killed_at(write, &mut supervisor, tiny, |it| restore(it, tiny)), expected, "killed at {write}");
+    }
+}
+
+fn delete(shell: Shell) {
+    let cluster = Cluster::start();
+    let (outcome, _) = kill_at_every_write(&cluster, &mut cluster.supervise(shell), "Delete");
+    assert_eq!((&outcome["cleanups"], outcome.items("/left").len()), (&json!(2), 1), "{outcome:#}");
+}
+
+#[test]
+fn the_command_line_orphans_and_restores_whichever_write_it_is_killed_at() {
+    orphan_and_restore(Shell::CommandLine);
+}
+
+#[test]
+fn the_operator_orphans_and_is_restored_whichever_write_it_is_killed_at() {
+    orphan_and_restore(Shell::Operator);
+}
+
+#[test]
+fn the_command_line_deletes_whichever_write_it_is_killed_at() {
+    delete(Shell::CommandLine);
+}
+
+#[test]
+fn the_operator_deletes_whichever_write_it_is_killed_at() {
+    delete(Shell::Operator);
+}

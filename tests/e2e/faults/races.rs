@@ -1,0 +1,201 @@
+//! The cluster changes while one of the product's calls is on its way.
+
+use std::{fs, io::Read};
+
+use super::Tiny;
+use crate::support::*;
+
+type Race = fn(&Cluster, &Proxy, &Tiny);
+
+/// Each race gets an install of its own, and the same operator.
+fn run(races: &[Race]) {
+    let cluster = Cluster::start();
+    let operator = cluster.supervise(Shell::Operator);
+    let installs = Tiny::install(&cluster, (0..races.len()).map(|index| format!("race{index}")));
+    for (race, tiny) in races.iter().zip(&installs) {
+        race(&cluster, &operator.proxy, tiny);
+        cluster.forget_plans();
+    }
+}
+
+#[test]
+fn races_with_other_writers_end_safely() {
+    run(&[
+        a_namesake_survives,
+        |cluster, proxy, tiny| a_late_finalizer_stays("PATCH", cluster, proxy, tiny),
+        |cluster, proxy, tiny| a_late_finalizer_stays("DELETE", cluster, proxy, tiny),
+        a_dependent_added_while_the_controller_stops_survives,
+        |cluster, proxy, tiny| a_late_object_joins("/widgets/owner", cluster, proxy, tiny),
+        |cluster, proxy, tiny| a_late_object_joins(&tiny.crd_path(), cluster, proxy, tiny),
+        a_controller_that_is_scaled_up_cleans_nothing_up,
+    ]);
+}
+
+#[test]
+fn races_over_requests_and_records_end_safely() {
+    run(&[
+        overlapping_requests_take_turns,
+        a_deleted_request_stops_and_a_new_one_finishes,
+        |cluster, proxy, tiny| a_spoilt_record_halts(|cluster, head| cluster.delete(head), cluster, proxy, tiny),
+        |cluster, proxy, tiny| {
+            let alter = |cluster: &Cluster, head: &str| drop(cluster.patch(head, json!({"data": {"end": "AAAA"}})));
+            a_spoilt_record_halts(alter, cluster, proxy, tiny);
+        },
+        |cluster, _, tiny| a_spoilt_backup_halts(|path| fs::remove_file(path).unwrap(), cluster, tiny),
+        |cluster, _, tiny| a_spoilt_backup_halts(|path| fs::write(path, "something else").unwrap(), cluster, tiny),
+        |cluster, _, tiny| a_resumed_run_keeps_a_second_one_out(cluster, tiny),
+    ]);
+}
+
+fn paused<'a>(cluster: &'a Cluster, proxy: &Proxy, tiny: &Tiny, method: &'static str, path: &str) -> Teardown<'a> {
+    let teardown = cluster.prepare(tiny.request("Orphan").with(json!({"spec": {"stuckAfter": "1s"}})));
+    proxy.pause_at(method, path, || teardown.submit());
+    teardown
+}
+
+fn a_namesake_survives(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    let account = tiny.objects.iter().find(|object| object["kind"] == "ServiceAccount").unwrap();
+    let teardown = paused(cluster, proxy, tiny, "DELETE", &format!("/serviceaccounts/{}", account.name()));
+    cluster.delete(&account.id());
+    let namesake = cluster.create(account.clone());
+    proxy.release();
+
+    teardown.succeeds();
+    cluster.assert_kept([&namesake]);
+}
+
+fn a_late_finalizer_stays(method: &'static str, cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    const FOREIGN: &str = "backup.example.org/snapshot";
+    let (id, teardown) = (tiny.id("owner"), paused(cluster, proxy, tiny, method, "/widgets/owner"));
+    let finalizers = json!([cluster.get(&id).finalizers(), vec![FOREIGN]].concat());
+    cluster.patch(&id, json!({"metadata": {"finalizers": finalizers}}));
+    proxy.release();
+
+    assert_eq!(teardown.is_stuck("ForeignFinalizer")["name"], "owner");
+    assert_eq!(cluster.get(&id).finalizers(), [FOREIGN]);
+    cluster.patch(&id, json!({"metadata": {"finalizers": null}}));
+    teardown.succeeds();
+    tiny.assert_orphaned(cluster);
+}
+
+fn a_dependent_added_while_the_controller_stops_survives(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    let teardown = paused(cluster, proxy, tiny, "PATCH", &tiny.workload_path());
+    let late = cluster.create(config_map(&tiny.home, "late").owned_by(&cluster.get(&tiny.id("plain"))));
+    teardown.allow(&late.id());
+    proxy.release();
+
+    teardown.succeeds();
+    cluster.assert_kept([&late]);
+    assert!(cluster.get(&late.id()).owners().is_empty());
+}
+
+/// The object comes before the last list of its kind, or after it.
+fn a_late_object_joins(path: &str, cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    let teardown = paused(cluster, proxy, tiny, "DELETE", path);
+    let late = cluster.create(tiny.finalized_widget("late"));
+    let made = cluster.create(config_map(&tiny.home, "made-late").owned_by(&late));
+    teardown.allow(&made.id());
+    proxy.release();
+
+    teardown.succeeds();
+    tiny.assert_orphaned(cluster);
+    assert!(cluster.get(&made.id()).owners().is_empty());
+    assert!(record_of(cluster, &teardown).contains(late.uid()));
+}
+
+/// The text of all parts of a request's record.
+fn record_of(cluster: &Cluster, teardown: &Teardown) -> String {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+    let (request, mut text) = (cluster.get(&teardown.id), String::new());
+    for part in cluster.list(&format!("Secret/{OPERATOR_NAMESPACE}")) {
+        if part.name().contains(request.uid()) && part["immutable"] == true {
+            let packed = BASE64_STANDARD.decode(part.text("/data/record")).unwrap();
+            flate2::read::MultiGzDecoder::new(&packed[..]).read_to_string(&mut text).unwrap();
+        }
+    }
+    text
+}
+
+fn a_controller_that_is_scaled_up_cleans_nothing_up(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    let controller = tiny.start_controller(cluster);
+    let teardown = paused(cluster, proxy, tiny, "DELETE", "/widgets/owner");
+    cluster.patch(&tiny.workload(), json!({"spec": {"replicas": 1}}));
+    wait_until("its finalizer is back", || !cluster.get(&tiny.id("owner")).finalizers().is_empty());
+    proxy.release();
+
+    teardown.succeeds();
+    tiny.assert_orphaned(cluster);
+    assert!(!controller.did("saw * terminating"), "{:#?}", controller.log());
+    let stops = teardown.writes().into_iter().filter(|write| write.request["spec"]["replicas"] == 0);
+    assert_eq!(stops.filter(Call::succeeded).count(), 2);
+}
+
+fn overlapping_requests_take_turns(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    let first = paused(cluster, proxy, tiny, "PATCH", &tiny.workload_path());
+    let second = cluster.prepare(tiny.request("Delete").with(json!({"metadata": {"name": "second"}})));
+    second.submit();
+    assert!(second.is_blocked("OverlappingRequest").text("/message").contains(&tiny.name));
+    assert!(second.writes().is_empty());
+    proxy.release();
+
+    first.succeeds();
+    second.reaches("Skipped");
+    tiny.assert_orphaned(cluster);
+}
+
+fn a_deleted_request_stops_and_a_new_one_finishes(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    let first = paused(cluster, proxy, tiny, "DELETE", "/widgets/owner");
+    assert!(cluster.get(&first.id).finalizers().is_empty());
+    cluster.delete(&first.id);
+    cluster.assert_gone(&[&first.id]);
+    wait_until("the operator gives up its call", || proxy.hanging() == 0);
+    proxy.release();
+    stays("the rest is left alone", || cluster.exists(&tiny.id("owner")) && cluster.exists(&tiny.workload()));
+    first.check(&Value::Null);
+
+    let second = cluster.prepare(tiny.request("Orphan"));
+    second.submit();
+    second.succeeds();
+    tiny.assert_orphaned(cluster);
+}
+
+fn a_spoilt_record_halts(spoil: fn(&Cluster, &str), cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    let teardown = paused(cluster, proxy, tiny, "PATCH", &tiny.workload_path());
+    spoil(cluster, &format!("Secret/{}", teardown.status().text("/record")));
+    proxy.release();
+
+    teardown.is_blocked("RecordUnusable");
+    assert!(teardown.writes().iter().all(|write| write.verb != "delete"));
+    teardown.check(&teardown.status());
+
+    // The remedy that it gives.
+    cluster.delete(&teardown.id);
+    let again = cluster.prepare(tiny.request("Orphan"));
+    again.submit();
+    again.succeeds();
+    tiny.assert_orphaned(cluster);
+}
+
+fn a_spoilt_backup_halts(spoil: fn(&str), cluster: &Cluster, tiny: &Tiny) {
+    let (proxy, teardown) = (cluster.proxy("cli"), cluster.prepare(tiny.request("Orphan")));
+    let command = proxy.route(teardown.run_command(&["--backup", &teardown.backup()]));
+    let mut run = proxy.pause_at("PATCH", &tiny.workload_path(), || cluster.spawn(command));
+    spoil(&teardown.backup());
+    proxy.release();
+
+    let output = run.wait().exits(1);
+    assert!(teardown.writes().iter().all(|write| write.verb != "delete"));
+    assert!(output.stderr.contains("deleted or altered"), "{}", output.stderr);
+}
+
+fn a_resumed_run_keeps_a_second_one_out(cluster: &Cluster, tiny: &Tiny) {
+    let (proxy, teardown) = (cluster.proxy("cli"), cluster.prepare(tiny.request("Orphan")));
+    let start = || cluster.spawn(proxy.route(teardown.run_command(&[])));
+    proxy.pause_at("DELETE", &tiny.crd_path(), start).kill();
+    let mut resumed = proxy.pause_at("DELETE", &tiny.crd_path(), start);
+
+    let second = cluster.run(teardown.run_command(&[])).exits(1);
+    assert!(second.stderr.contains("another teardown is using the backup"), "{}", second.stderr);
+    proxy.release();
+    teardown.check(&resumed.wait().exits(0).json());
+}

@@ -1,0 +1,178 @@
+//! Random clusters, requests and faults. The suite runs a few; `make soak` runs many.
+
+mod scenario;
+
+use std::{
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Mutex,
+    thread,
+};
+
+use self::scenario::{FOREIGN_FINALIZER, OTHER_GROUP, Scenario};
+use crate::support::*;
+
+/// So many scenarios are set up together, and share the waits that new CRDs cost.
+const BATCH: u64 = 8;
+/// Logs and etcd's history only grow, so a control plane serves no more than this.
+const BATCHES_A_CLUSTER: usize = 12;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+#[test]
+fn random_scenarios_keep_the_promises() {
+    let (first, count) = (setting("SOAK_SEED", 1), setting("SOAK_SCENARIOS", BATCH));
+    let starts = (first..first + count).step_by(BATCH as usize);
+    let batches = Mutex::new(starts.map(|start| start..(start + BATCH).min(first + count)));
+    let outcomes = Mutex::new(Vec::new());
+    thread::scope(|scope| {
+        for _ in 0..setting("SOAK_JOBS", 1) {
+            scope.spawn(|| {
+                let mut mine = std::iter::from_fn(|| batches.lock().unwrap().next()).peekable();
+                while mine.peek().is_some() {
+                    let done = on_one_cluster(mine.by_ref().take(BATCHES_A_CLUSTER));
+                    outcomes.lock().unwrap().extend(done);
+                }
+            });
+        }
+    });
+
+    let outcomes = outcomes.into_inner().unwrap();
+    let failed = outcomes.iter().filter(|(_, passed)| !passed);
+    let replays: Vec<_> = failed.map(|(seed, _)| format!("make soak SEED={seed} SCENARIOS=1")).collect();
+    println!("{} of {count} scenarios passed, from seed {first}", outcomes.len() - replays.len());
+    assert!(replays.is_empty(), "to replay what failed:\n{}", replays.join("\n"));
+}
+
+/// Returns each seed, and whether it passed.
+fn on_one_cluster(batches: impl Iterator<Item = Range<u64>>) -> Vec<(u64, bool)> {
+    let cluster = Cluster::start();
+    cluster.apply_all([crd(OTHER_GROUP, "Gadget")]);
+    let (mut command_line, mut operator) = (cluster.supervise(Shell::CommandLine), cluster.supervise(Shell::Operator));
+    let mut outcomes = Vec::new();
+    for seeds in batches {
+        let scenarios: Vec<_> = seeds.map(Scenario::draw).collect();
+        cluster.install(scenarios.iter().flat_map(Scenario::install).map(|(part, _)| part));
+        cluster.restart_controller_manager();
+        let things = populate(&cluster, &scenarios);
+        for (scenario, things) in scenarios.iter().zip(things) {
+            let supervisor = if scenario.shell == Shell::Operator { &mut operator } else { &mut command_line };
+            let passed = catch_unwind(AssertUnwindSafe(|| play(&cluster, supervisor, scenario, &things))).is_ok();
+            println!("seed {}: {}", scenario.seed, if passed { "ok" } else { "FAILED" });
+            outcomes.push((scenario.seed, passed));
+            if !passed {
+                let request = format!("TeardownRequest/{}", scenario.name());
+                eprintln!("{}\n{scenario:?}\n{}", scenario.request(), json!(cluster.find(&request))["status"]);
+                cluster.try_delete(&request).ok();
+            }
+            supervisor.proxy.release();
+            cluster.forget_plans();
+        }
+        clear(&cluster);
+    }
+    outcomes
+}
+
+/// Makes the things of all scenarios, the first of each at once, and so on.
+fn populate(cluster: &Cluster, scenarios: &[Scenario]) -> Vec<Vec<Value>> {
+    let mut made = vec![Vec::<Value>::new(); scenarios.len()];
+    for index in 0..scenarios.iter().map(|scenario| scenario.things.len()).max().unwrap() {
+        let due = scenarios.iter().zip(&mut made).filter_map(|(it, made)| Some((it.things.get(index)?, made)));
+        let due: Vec<_> = due.collect();
+        let objects = cluster.create_all(due.iter().map(|(thing, made)| {
+            let mut ties: Vec<_> =
+                thing.owners.iter().map(|&it| json!({}).owned_by(&made[it]).owners()[0].clone()).collect();
+            ties.iter_mut().take(1).for_each(|tie| tie["blockOwnerDeletion"] = json!(true));
+            thing.manifest.with(json!({"metadata": {"ownerReferences": ties}}))
+        }));
+        for ((thing, made), object) in due.into_iter().zip(objects) {
+            if thing.starts_terminating {
+                cluster.call("DELETE", &cluster.path_of(&object), &Value::Null).unwrap();
+            }
+            made.push(object);
+        }
+    }
+    made
+}
+
+fn current(cluster: &Cluster, object: &Value) -> Option<Value> {
+    match cluster.call("GET", &cluster.path_of(object), &Value::Null) {
+        Err(Failure { code: 404, .. }) => None,
+        reply => Some(reply.unwrap()),
+    }
+}
+
+fn play(cluster: &Cluster, supervisor: &mut Supervisor, scenario: &Scenario, things: &[Value]) {
+    let workload = format!("Deployment/{}/{}-controller", scenario.home(), scenario.name());
+    let widgets = StandIn::new(&workload, &[&format!("Widget.{}", scenario.group())]);
+    let controller = widgets.finalizer(&scenario.finalizer()).start(cluster);
+    let teardown = cluster.prepare(scenario.request());
+
+    let (kills, mut writes) = (scenario.kills.clone(), 0);
+    let mut failures = scenario.flaky.map(|one_in| flaky(scenario.seed, one_in));
+    supervisor.proxy.inject(move |call| {
+        writes += usize::from(call.is_write());
+        if call.is_write() && kills.contains(&writes) { Some(Fault::Kill) } else { failures.as_mut()?(call) }
+    });
+    let is_held = |thing: &&Value| !scenario.forces && thing.finalizers().contains(&FOREIGN_FINALIZER);
+    let release_what_is_held = || {
+        // Not before the teardown has begun, or its plan would differ from the checker's.
+        let held = things.iter().filter(is_held).filter_map(|thing| current(cluster, thing));
+        for thing in held.filter(|thing| thing.is_terminating() && !teardown.writes().is_empty()) {
+            let others: Vec<_> = thing.finalizers().into_iter().filter(|name| *name != FOREIGN_FINALIZER).collect();
+            let metadata = json!({"finalizers": others, "resourceVersion": thing["metadata"]["resourceVersion"]});
+            cluster.call("PATCH", &cluster.path_of(&thing), &json!({"metadata": metadata})).ok();
+        }
+    };
+    let status = supervisor.tear_down(&teardown, release_what_is_held);
+
+    match scenario.blocker() {
+        Some(reason) => {
+            assert!(status.items("/plan/blockers").iter().any(|blocker| blocker["reason"] == reason), "{status:#}");
+            assert!(teardown.writes().is_empty());
+            cluster.try_delete(&teardown.id).ok();
+        }
+        None => {
+            assert_eq!(status["phase"], if scenario.finds_nothing() { "Skipped" } else { "Succeeded" }, "{status:#}")
+        }
+    }
+    for (part, goes) in scenario.install() {
+        assert_eq!(current(cluster, &part).is_none(), goes, "whether {} is gone", part.id());
+    }
+    let left: Vec<_> = things.iter().filter_map(|thing| current(cluster, thing)).collect();
+    for (thing, was) in scenario.things.iter().zip(things) {
+        let (id, now) = (was.id(), left.iter().find(|now| now.uid() == was.uid()));
+        assert_eq!(now.is_none(), scenario.goes(thing), "whether {id} is gone");
+        assert_eq!(controller.did(&format!("cleaned up {id}")), scenario.is_cleaned_up(thing), "the cleanup of {id}");
+        let Some(now) = now else { continue };
+        assert_eq!((now.is_terminating(), now.finalizers()), (thing.starts_terminating, was.finalizers()), "{id}");
+        let lives = |tie: &&Value| left.iter().any(|owner| tie["uid"] == owner.uid());
+        assert!(now.owners().iter().eq(was.owners().iter().filter(lives)), "the owners of {id}: {:?}", now.owners());
+    }
+}
+
+/// Removes all that a batch left, without the five seconds and the many calls that a namespace takes.
+fn clear(cluster: &Cluster) {
+    wait_until("the cluster is bare again", || {
+        let mut left: Vec<_> = cluster.snapshot().objects.into_values().collect();
+        left.retain(|it| {
+            it.id().contains("soak") || it["metadata"]["labels"].get("teardown.dev/request-uid").is_some()
+        });
+        // Nothing new is made in a namespace that is terminating.
+        left.sort_by_key(|object| (object["kind"] != "Namespace", object["kind"] == "CustomResourceDefinition"));
+        for object in &left {
+            let path = cluster.path_of(object);
+            if object.finalizers().iter().any(|name| name.contains("example")) {
+                cluster.call("PATCH", &path, &json!({"metadata": {"finalizers": null}})).ok();
+            }
+            cluster.call("DELETE", &path, &Value::Null).ok();
+        }
+        let is_last_round = left.iter().all(|object| object["kind"] == "Namespace");
+        for emptied in left.iter().filter(|_| is_last_round) {
+            cluster.call("PUT", &(cluster.path_of(emptied) + "/finalize"), &emptied.with(json!({"spec": {}}))).ok();
+        }
+        left.is_empty()
+    });
+}
