@@ -39,7 +39,7 @@ spec:
     - expression: params.type != 'teardown.dev/record'
       reason: Forbidden
       messageExpression: >-
-        'it holds backups, so it stays; to give them up: kubectl delete secrets -l teardown.dev/request-uid -n ' + request.name
+        'it holds backups, so it stays; if this policy is deleted too, trying again DESTROYS them. To give them up: kubectl delete secrets -l teardown.dev/request-uid -n ' + request.name
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
