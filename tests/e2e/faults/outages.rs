@@ -101,10 +101,8 @@ fn a_failed_conversion(cluster: &Cluster, tiny: &Tiny) {
     let teardown = cluster.prepare(request(&tiny.name, &format!("target: {target}\ndeletionPolicy: Orphan")));
 
     // The objects are stored at v1, which is no longer served, and the Service does not exist.
-    let client = json!({"service": {"namespace": tiny.home, "name": "absent"}});
-    let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": client});
     let versions = [crd_version("v1", false).with(json!({"served": false})), crd_version("v2", true)];
-    let conversion = json!({"strategy": "Webhook", "webhook": webhook});
+    let conversion = conversion_calling(&service_for(&tiny.home, "absent"));
     cluster.patch(&definition, json!({"spec": {"versions": versions, "conversion": conversion}}));
     wait_until("no version can be listed", || !are_listed("v1") && !are_listed("v2"));
     teardown.submit();
@@ -119,14 +117,11 @@ fn a_failed_conversion(cluster: &Cluster, tiny: &Tiny) {
 
 fn stale_discovery(cluster: &Cluster, tiny: &Tiny) {
     let group = format!("metrics.{}", tiny.group);
-    let dead = object("apiregistration.k8s.io/v1", "APIService", "", &format!("v1.{group}")).with(json!({"spec": {
-        "group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 10,
-        "service": {"namespace": "default", "name": "absent"}, "insecureSkipTLSVerify": true,
-    }}));
+    let dead = api_service_calling(&service_for("default", "absent"), &group);
     let request = tiny.request("Orphan").with(json!({"spec": {"target": {"apiGroups": [group]}}}));
     let teardown = cluster.prepare(request);
     cluster.create(dead.clone());
-    wait_until("discovery is stale", || cluster.cli(&["plan", "-f", &teardown.file]).code == Some(3));
+    cluster.wait_for_stale_discovery(&group);
     teardown.submit();
     assert_blocked(&teardown, "StaleDiscovery", dead.name());
 
