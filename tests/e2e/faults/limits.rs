@@ -25,7 +25,7 @@ fn capped(mut command: Command, mebibytes: usize, seconds: u64) -> Command {
 #[track_caller]
 fn assert_refused(cluster: &Cluster, args: &[&str], code: i32, words: &str) {
     let output = cluster.run(capped(cluster.command("teardown", args), 256, 10)).exits(code);
-    let said = output.stdout + &output.stderr;
+    let said = (output.stdout + &output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(said.contains(words) && said.len() < 4000, "{args:?} did not say {words:?}: {said:.4000}");
 }
 
