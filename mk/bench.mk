@@ -4,4 +4,4 @@
 RUNS ?= 3
 
 bench: tools
-	RUNS=$(RUNS) cargo bench --locked --bench compare -- $(ROWS)
+	GOGC=100 RUNS=$(RUNS) cargo bench --locked --bench compare -- $(ROWS)

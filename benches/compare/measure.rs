@@ -23,8 +23,13 @@ pub struct Sample {
 
 pub type Contender<'a> = (&'a str, &'a dyn Fn(&Cluster) -> Sample);
 
+/// As in production, and unlike in the tests, etcd waits for the disk.
 pub fn quiet_cluster() -> Cluster {
-    Cluster::start_with(Options { audit: false, ..Options::default() })
+    Cluster::start_with(Options {
+        audit: false,
+        etcd_flags: vec!["--unsafe-no-fsync=false".into()],
+        ..Options::default()
+    })
 }
 
 /// Runs the contenders in turn, several times over, each on a new cluster.

@@ -24,11 +24,12 @@ pub struct Options {
     /// Without the audit log there is no checker, but the API server does less work.
     pub audit: bool,
     pub api_server_flags: Vec<String>,
+    pub etcd_flags: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { audit: true, api_server_flags: Vec::new() }
+        Options { audit: true, api_server_flags: Vec::new(), etcd_flags: Vec::new() }
     }
 }
 
@@ -57,7 +58,7 @@ impl Cluster {
     pub fn start_with(options: Options) -> Cluster {
         let (dir, port) = (TempDir::with_prefix("teardown-test-").unwrap(), Port::reserve());
         spawn_part(dir.path(), "prepare", &[port.number.to_string()]).wait().exits(0);
-        let mut etcd = spawn_part(dir.path(), "etcd", &[]);
+        let mut etcd = spawn_part(dir.path(), "etcd", &options.etcd_flags);
         wait_until("etcd listens", || {
             etcd.assert_running();
             dir.path().join("etcd:1").exists()
