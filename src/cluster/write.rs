@@ -82,6 +82,7 @@ impl Cluster {
 
 fn patch_call(object: &Object, subresource: &str, content_type: &'static str, patch: &Value) -> Call {
     let path = path(&object.kind, &object.namespace, &object.name);
-    let path = format!("{path}{subresource}?fieldManager={FIELD_MANAGER}");
+    // By default the server decodes the whole object strictly, only to send warnings that nobody reads.
+    let path = format!("{path}{subresource}?fieldManager={FIELD_MANAGER}&fieldValidation=Ignore");
     Call { content_type, ..Call::send("patch", Method::PATCH, path, patch) }
 }

@@ -5,6 +5,7 @@ mod claims;
 mod dispatch;
 mod health;
 mod lease;
+mod memory;
 mod publish;
 mod request;
 
@@ -97,11 +98,12 @@ pub async fn run(config: Config, options: Options, stop: impl Future<Output = ()
         std::future::pending().await
     };
     tokio::select! {
-        ended = &mut steward => return ended.map_err(std::io::Error::other)?,
-        () = stop => tracing::info!("stopping"),
-        () = work => {}
-        () = health.beat() => {}
-    }
+            ended = &mut steward => return ended.map_err(std::io::Error::other)?,
+            () = stop => tracing::info!("stopping"),
+            () = work => {}
+            () = health.beat() => {}
+    () = memory::keep_trimming() => {}
+        }
     drop(resign);
     steward.await.map_err(std::io::Error::other)?
 }

@@ -55,9 +55,9 @@ pub async fn serve(context: &Context, request: &Obj) {
         publisher.flush_until_done().await;
     };
     tokio::select! {
-        biased;
-        () = publisher.keep_writing() => {}
-        () = work => {}
+            biased;
+            () = publisher.keep_writing() => {}
+            () = work => super::memory::trim(),
     }
 }
 
