@@ -34,6 +34,8 @@ type Rule = Box<dyn FnMut(&Passing) -> Option<Fault> + Send>;
 pub enum Fault {
     /// Answers with this code, and passes nothing on. A watch gets its 410 as an event.
     Refuse(u16),
+    /// Answers 429, and asks for a pause of this many seconds.
+    Throttle(u64),
     /// Answers 200 with this body, and passes nothing on.
     Answer(Bytes),
     /// Lets the call take effect, then drops the connection.
@@ -202,6 +204,11 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
     };
     match &fault {
         Some(Fault::Refuse(code)) => return Ok(refusal(*code, &call)),
+        Some(Fault::Throttle(seconds)) => {
+            let mut refusal = refusal(429, &call);
+            refusal.headers_mut().insert("retry-after", (*seconds).into());
+            return Ok(refusal);
+        }
         Some(Fault::Answer(body)) => return Ok(answer(200, body.clone())),
         Some(Fault::Delay(delay)) => tokio::time::sleep(*delay).await,
         Some(Fault::Hang) => releases.take().unwrap().changed().await.unwrap(),

@@ -2,6 +2,7 @@
 
 mod kills;
 mod limits;
+mod load;
 mod outages;
 mod races;
 
