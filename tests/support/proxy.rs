@@ -216,11 +216,16 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
     }
 
     head.headers.remove("host");
-    let reply = shared.upstream.send(Request::from_parts(head, body.into())).await.map_err(io::Error::other);
+    let request = Request::from_parts(head, body.into());
     if matches!(fault, Some(Fault::Kill)) {
-        shared.state.lock().unwrap().wants_kill = true;
+        // In a task of its own: this one is dropped if the caller is gone, which would leave the proxy shut.
+        tokio::spawn(async move {
+            shared.upstream.send(request).await.ok();
+            shared.state.lock().unwrap().wants_kill = true;
+        });
         return std::future::pending().await;
     }
+    let reply = shared.upstream.send(request).await.map_err(io::Error::other);
     let reply = reply?.map(|body| body.map_err(io::Error::other).boxed_unsync());
     match fault {
         Some(Fault::LoseReply) => Err(io::ErrorKind::ConnectionReset.into()),
