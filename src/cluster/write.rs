@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use super::{Call, Cluster, FIELD_MANAGER, path};
 use crate::model::{ApiError, Kind, Object};
 
+const APPLY: &str = "application/apply-patch+yaml";
+
 /// Never Foreground: a live controller would make dependents again for ever.
 #[derive(Serialize, Clone, Copy, Debug, PartialEq)]
 pub enum Propagation {
@@ -65,7 +67,14 @@ impl Cluster {
     /// seconds, but not an apply. No object has this version, so one that exists is a conflict.
     pub async fn create_by_apply(&self, object: &Object, mut body: Value) -> Result<Object, ApiError> {
         body["metadata"]["resourceVersion"] = json!("1");
-        self.metadata_of(&object.kind, &patch_call(object, "", "application/apply-patch+yaml", &body)).await
+        self.metadata_of(&object.kind, &patch_call(object, "", APPLY, &body)).await
+    }
+
+    /// Makes or overwrites a cluster-scoped object of our own.
+    pub async fn apply(&self, kind: &Arc<Kind>, body: &Value) -> Result<(), ApiError> {
+        let name = body["metadata"]["name"].as_str().unwrap_or_default();
+        let path = format!("{}?fieldManager={FIELD_MANAGER}&force=true", path(kind, "", name));
+        self.call(&Call { content_type: APPLY, ..Call::send("patch", Method::PATCH, path, body) }).await.map(drop)
     }
 
     async fn change(&self, object: &Object, call: Call) -> Result<Option<Object>, ApiError> {

@@ -1,6 +1,6 @@
 //! The operator can delete anything, so it acts only on what the admission policy has let in.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use futures::future::try_join_all;
 use k8s_openapi::jiff::Timestamp;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     api::{self, Finding, Reason},
     cluster::{Cluster, Depth, Query},
-    model::{ApiError, Listing, Object, builtin},
+    model::{ApiError, Kind, Listing, Object, builtin},
     plan::{Wake, kubectl},
 };
 
@@ -36,10 +36,15 @@ pub struct Unguarded {
     pub wake: Wake,
 }
 
+/// The kind of a manifest that is a policy or a binding.
+pub fn kind_of(manifest: &Value) -> Arc<Kind> {
+    let is_policy = manifest["kind"] == "ValidatingAdmissionPolicy";
+    if is_policy { builtin::admission_policies() } else { builtin::admission_bindings() }
+}
+
 pub async fn check(cluster: &Cluster) -> Result<Result<Admission, Unguarded>, ApiError> {
     let read = EXPECTED.iter().map(|expected| async move {
-        let is_binding = expected["kind"] != "ValidatingAdmissionPolicy";
-        let kind = if is_binding { builtin::admission_bindings() } else { builtin::admission_policies() };
+        let kind = kind_of(expected);
         let name = expected["metadata"]["name"].as_str().unwrap_or_default();
         let objects = cluster.list(&Query::all(&kind).named(name).at(Depth::Whole)).await?;
         Ok::<_, ApiError>((expected, name, Listing { kind, objects, ..Listing::default() }))

@@ -34,10 +34,10 @@ impl Drop for Task {
     }
 }
 
-pub async fn dispatch(context: Context, health: &Health) {
+pub async fn dispatch(context: Rc<Context>, health: &Health) {
     let mut requests = context.cluster.watch(Query::all(&api::requests()).at(Depth::Whole));
     let mut profiles = context.cluster.watch(Query::all(&api::profiles()));
-    let mut dispatcher = Dispatcher { context: Rc::new(context), served: HashMap::new() };
+    let mut dispatcher = Dispatcher { context, served: HashMap::new() };
     let mut profiles_seen = None;
     loop {
         tokio::select! {

@@ -6,11 +6,13 @@ mod dispatch;
 mod health;
 mod lease;
 mod memory;
+mod namespace_guard;
 mod publish;
 mod request;
 
 use std::{
     net::{SocketAddr, TcpListener},
+    rc::Rc,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -22,7 +24,7 @@ use kube::{
 pub use request::status_of;
 use tokio::sync::{oneshot, watch};
 
-use self::{claims::Claims, health::Health, lease::Lease};
+use self::{claims::Claims, health::Health, lease::Lease, namespace_guard::NamespaceGuard};
 use crate::{
     api,
     cluster::{Cluster, Fence, Query},
@@ -54,6 +56,7 @@ struct Context {
     namespace: String,
     recorder: Recorder,
     claims: Claims,
+    namespace_guard: NamespaceGuard,
 }
 
 /// Runs until `stop` returns or the Lease is lost.
@@ -69,7 +72,8 @@ pub async fn run(config: Config, options: Options, stop: impl Future<Output = ()
     let cluster = Cluster::connect(config.clone(), options.concurrency, fence.clone())?;
     let recorder =
         cluster.event_recorder(Reporter { controller: "teardown".into(), instance: Some(host.trim().into()) });
-    let context = Context { cluster, namespace: options.namespace.clone(), recorder, claims: Claims::default() };
+    let (claims, namespace_guard) = Default::default();
+    let context = Rc::new(Context { cluster, namespace: options.namespace.clone(), recorder, claims, namespace_guard });
 
     // The Lease and the endpoints get their own thread, so that making a large plan cannot starve them.
     let (leading, mut is_leading) = watch::channel(false);
@@ -93,17 +97,18 @@ pub async fn run(config: Config, options: Options, stop: impl Future<Output = ()
     });
     let work = async {
         if is_leading.wait_for(|is_leading| *is_leading).await.is_ok() {
-            dispatch::dispatch(context, &health).await;
+            let guard = context.namespace_guard.ensure_eventually(&context.cluster, &context.namespace);
+            tokio::join!(guard, dispatch::dispatch(context.clone(), &health));
         }
         std::future::pending().await
     };
     tokio::select! {
-            ended = &mut steward => return ended.map_err(std::io::Error::other)?,
-            () = stop => tracing::info!("stopping"),
-            () = work => {}
-            () = health.beat() => {}
-    () = memory::keep_trimming() => {}
-        }
+        ended = &mut steward => return ended.map_err(std::io::Error::other)?,
+        () = stop => tracing::info!("stopping"),
+        () = work => {}
+        () = health.beat() => {}
+        () = memory::keep_trimming() => {}
+    }
     drop(resign);
     steward.await.map_err(std::io::Error::other)?
 }

@@ -55,9 +55,9 @@ pub async fn serve(context: &Context, request: &Obj) {
         publisher.flush_until_done().await;
     };
     tokio::select! {
-            biased;
-            () = publisher.keep_writing() => {}
-            () = work => super::memory::trim(),
+        biased;
+        () = publisher.keep_writing() => {}
+        () = work => super::memory::trim(),
     }
 }
 
@@ -124,6 +124,7 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
         refuse(request, publisher, refusal);
         return Ok(());
     }
+    context.namespace_guard.ensure(&context.cluster, &context.namespace).await?;
     let mut host =
         Operator { context, request, publisher, admission, claims: RefCell::new(context.claims.subscribe()) };
     if !has_started && !spec.dry_run && store().has_run_before().await? && host.catalog().await?.is_managed(request) {

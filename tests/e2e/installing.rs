@@ -42,6 +42,7 @@ fn installed_by_helm_it_works_and_uninstalling_keeps_the_backups() {
     tears_down_under_each_policy(&cluster);
 
     operator.stop().exits(0);
+    cluster.assert_gone(&["ValidatingAdmissionPolicy/backups.teardown.dev"]);
     let kept = [backups(&cluster), cluster.list("TeardownRequest"), cluster.list("ValidatingAdmissionPolicy")].concat();
     cluster.helm(&["uninstall", "teardown", "-n", OPERATOR_NAMESPACE, "--wait"]);
     cluster.assert_gone(&[DEPLOYMENT, "ClusterRole/teardown", "ClusterRoleBinding/teardown"]);
@@ -67,9 +68,12 @@ fn installed_from_deploy_it_works_and_deleting_that_keeps_the_backups() {
     operator.kill();
     cluster.create(request("unserved", &format!("{WIDGETS}\ndeletionPolicy: Orphan")));
     let kept = backups(&cluster);
-    let refusal = cluster.run(cluster.command("kubectl", &["delete", "-k", &deploy])).exits(1).stderr;
-    assert!(refusal.contains("it holds backups"), "{refusal}");
+    let is_refused = |how| {
+        cluster.run(cluster.command("kubectl", &["delete", how, &deploy])).exits(1).stderr.contains("it holds backups")
+    };
+    assert!(is_refused("-k"));
     cluster.wait_gone(REQUEST_CRD);
+    stays("deleting it again is refused too", || is_refused("-f"));
     cluster.assert_gone(&[DEPLOYMENT, "ClusterRole/teardown", "ValidatingAdmissionPolicy/teardown.dev"]);
     cluster.assert_kept(kept.iter().chain([&level]));
 
@@ -82,6 +86,8 @@ fn installed_from_deploy_it_works_and_deleting_that_keeps_the_backups() {
     wait_until("the namespace may go", || cluster.call("DELETE", &dry_delete, &Value::Null).is_ok());
     cluster.kubectl(&["delete", "-f", &deploy]);
     cluster.assert_gone(&["Namespace/teardown-system", REQUEST_CRD]);
+    cluster.wait_gone("ValidatingAdmissionPolicy/backups.teardown.dev");
+    cluster.wait_gone("ValidatingAdmissionPolicyBinding/backups.teardown.dev");
 }
 
 #[test]

@@ -62,10 +62,13 @@ impl Call {
             && !self.uri.contains("dryRun=All")
     }
 
-    /// Whether it is a write by the product, other than to its own status, events, Lease and records.
+    /// Whether it is a write by the product, other than to its own status, events, Lease, records and their guard.
     pub fn is_target_write(&self) -> bool {
         let is_bookkeeping = match (self.resource.as_str(), self.verb.as_str()) {
             ("teardownrequests", _) => self.subresource == "status",
+            ("validatingadmissionpolicies" | "validatingadmissionpolicybindings", verb) => {
+                verb == "patch" && self.name == "backups.teardown.dev"
+            }
             ("events", verb) => verb != "delete",
             ("leases", verb) => verb != "delete" && self.name == "teardown",
             ("secrets", verb) => self.namespace == OPERATOR_NAMESPACE || verb == "create" && self.user != "cli",
