@@ -1692,6 +1692,7 @@ spec:
 ---
 # Without this policy the operator acts on nothing.
 # Defaults are spelled out, or a second tool that applies this file would see a conflict.
+# The first annotation asks AKS not to add exemptions to admission rules.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1699,6 +1700,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep
@@ -1764,6 +1766,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep
@@ -1799,6 +1802,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep
@@ -1814,6 +1818,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep

@@ -3,7 +3,11 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
-use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
+use flate2::{
+    Compression,
+    bufread::{GzDecoder, MultiGzDecoder},
+    write::GzEncoder,
+};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -73,19 +77,29 @@ pub fn end_mark(segments: &[u8]) -> Result<Vec<u8>, Fault> {
     Ok(mark)
 }
 
+/// Measures without keeping anything. Most records are too small to need it.
+fn is_too_large(bytes: &[u8]) -> bool {
+    const BEST_DEFLATE_RATIO: u64 = 1032;
+    let unpack = || io::copy(&mut MultiGzDecoder::new(bytes).take(MAX_BYTES + 1), &mut io::sink());
+    bytes.len() as u64 * BEST_DEFLATE_RATIO > MAX_BYTES && unpack().is_ok_and(|size| size > MAX_BYTES)
+}
+
 /// Visits every entry, and returns the length of all that precedes the end mark.
 pub fn read(bytes: &[u8], mut visit: impl FnMut(Entry)) -> Result<usize, Fault> {
     if !bytes.starts_with(&MAGIC) {
         return Err(if bytes.len() < 2 { Fault::Damaged } else { Fault::Foreign });
     }
-    let (mut rest, mut line, mut unpacked) = (bytes, Vec::new(), 0);
+    if is_too_large(bytes) {
+        return Err(Fault::TooLarge);
+    }
+    let (mut rest, mut line, mut has_begun) = (bytes, Vec::new(), false);
     while !rest.is_empty() {
         let offset = bytes.len() - rest.len();
         let (mut lines, mut end) = (BufReader::new(GzDecoder::new(&mut rest)), None);
         while lines.by_ref().take(MAX_LINE + 1).read_until(b'\n', &mut line)? > 0 {
-            if line.len() as u64 > MAX_LINE || unpacked > MAX_BYTES {
+            if line.len() as u64 > MAX_LINE {
                 return Err(Fault::TooLarge);
-            } else if unpacked == 0 {
+            } else if !has_begun {
                 match serde_json::from_slice::<Start>(&line).map_err(|_| Fault::Foreign)?.teardown_backup {
                     VERSION => {}
                     other => return Err(Fault::Newer(other)),
@@ -95,7 +109,7 @@ pub fn read(bytes: &[u8], mut visit: impl FnMut(Entry)) -> Result<usize, Fault> 
             } else {
                 visit(serde_json::from_slice(&line).map_err(|_| Fault::Damaged)?);
             }
-            unpacked += line.len() as u64;
+            has_begun = true;
             line.clear();
         }
         drop(lines);

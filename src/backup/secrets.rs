@@ -150,7 +150,7 @@ impl SecretStore {
         let mut secret = self.secret(&name, json!({"record": BASE64_STANDARD.encode(part)}));
         secret["immutable"] = json!(true);
         match self.cluster.create(&builtin::secrets(), &secret).await {
-            Err(error) if !error.is_outdated() => Err(error),
+            Err(error) if !error.is_present("secrets", &name) => Err(error),
             _ => Ok(name),
         }
     }

@@ -2,12 +2,14 @@
 
 use std::{path::Path, time::Duration};
 
+use http::Uri;
+use hyper_util::client::proxy::matcher::Matcher;
 use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 
-use super::{Failure, args::Connection};
+use super::{Failure, args::Connection, proxy};
 use crate::{
     cluster::{Cluster, Fence},
     model::{ApiError, Obj},
@@ -49,7 +51,12 @@ impl Connection {
             return Err(Failure::Error(format!("the kubeconfig has no context named {unknown}{hint}")));
         }
         let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
-        Ok((Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(failed)?, context.unwrap_or_default()))
+        let context = context.unwrap_or_default();
+        let stated_proxy = stated_proxy(&kubeconfig, &context);
+        let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(failed)?;
+        config.proxy_url =
+            proxy::choose(&config.cluster_url, stated_proxy, config.proxy_url.take(), &Matcher::from_env());
+        Ok((config, context))
     }
 
     /// Files in `KUBECONFIG` are merged, and those that do not exist are passed over.
@@ -72,6 +79,12 @@ impl Connection {
         let cluster = Cluster::connect(config, self.concurrency, Fence::default())?;
         Ok(Session { title: format!("{} ({})", inert(&context), cluster.url()), cluster })
     }
+}
+
+fn stated_proxy(kubeconfig: &Kubeconfig, context: &str) -> Option<Uri> {
+    let context = kubeconfig.contexts.iter().find(|named| named.name == context)?.context.as_ref()?;
+    let cluster = kubeconfig.clusters.iter().find(|named| named.name == context.cluster)?.cluster.as_ref()?;
+    cluster.proxy_url.as_ref()?.parse().ok()
 }
 
 /// kubectl writes an empty current context where there is none, which must not win a merge.

@@ -3,8 +3,11 @@ use std::{
     sync::Arc,
 };
 
-use k8s_openapi::jiff::{Timestamp, fmt::rfc2822};
-use kube::core::discovery::v2::APIGroupDiscoveryList;
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+    jiff::{Timestamp, fmt::rfc2822},
+};
+use serde::Deserialize;
 
 use super::{Call, Cluster};
 use crate::model::{ApiError, Kind};
@@ -17,6 +20,41 @@ pub struct Discovery {
     /// Each kind that can be listed and deleted, at each of its versions, the preferred first.
     pub kinds: BTreeMap<(String, String), Vec<Arc<Kind>>>,
     pub stale: BTreeSet<(String, String)>,
+}
+
+/// kube's types for these refuse the null verbs of a resource that has only subresources.
+#[derive(Deserialize)]
+struct Groups {
+    items: Option<Vec<Group>>,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    #[serde(default)]
+    metadata: ObjectMeta,
+    versions: Option<Vec<Version>>,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    version: String,
+    freshness: Option<String>,
+    resources: Option<Vec<Resource>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Resource {
+    resource: String,
+    response_kind: Option<ResponseKind>,
+    scope: Option<String>,
+    verbs: Option<Vec<String>>,
+    categories: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct ResponseKind {
+    kind: Option<String>,
 }
 
 impl Cluster {
@@ -34,21 +72,21 @@ impl Cluster {
 }
 
 impl Discovery {
-    fn add(&mut self, list: APIGroupDiscoveryList) -> Result<(), ApiError> {
+    fn add(&mut self, list: Groups) -> Result<(), ApiError> {
         // The older form of discovery parses as an empty list, and must not pass for an empty cluster.
-        if list.items.is_empty() {
+        let Some(items) = list.items.filter(|items| !items.is_empty()) else {
             return Err(ApiError::Malformed("no aggregated discovery; Kubernetes 1.30 or later is needed".into()));
-        }
-        for item in list.items {
-            let group = item.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
-            for served in item.versions {
-                let version = served.version.unwrap_or_default();
+        };
+        for item in items {
+            let group = item.metadata.name.unwrap_or_default();
+            for served in item.versions.into_iter().flatten() {
+                let version = served.version;
                 if served.freshness.as_deref() == Some("Stale") {
                     self.stale.insert((group.clone(), version));
                     continue;
                 }
-                for resource in served.resources {
-                    let can = |verb: &str| resource.verbs.iter().any(|offered| offered == verb);
+                for resource in served.resources.into_iter().flatten() {
+                    let can = |verb: &str| resource.verbs.iter().flatten().any(|offered| offered == verb);
                     let kind = resource.response_kind.as_ref().and_then(|kind| kind.kind.clone()).unwrap_or_default();
                     let is_event = kind == "Event" && ["", "events.k8s.io"].contains(&group.as_str());
                     if can("list") && can("delete") && !is_event {
@@ -56,9 +94,9 @@ impl Discovery {
                             group: group.clone(),
                             kind,
                             version: version.clone(),
-                            plural: resource.resource.unwrap_or_default(),
+                            plural: resource.resource,
                             namespaced: resource.scope.as_deref() == Some("Namespaced"),
-                            categories: resource.categories,
+                            categories: resource.categories.unwrap_or_default(),
                         }));
                     }
                 }

@@ -1,6 +1,7 @@
 //! The only code that talks to the API server.
 
 mod access;
+mod connection;
 mod discovery;
 mod fence;
 mod read;
@@ -15,8 +16,8 @@ use std::{
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, header};
 use kube::{
-    Client, Config,
-    client::{AuthError, Body, ClientBuilder},
+    Config,
+    client::{AuthError, Body},
     runtime::events::{Recorder, Reporter},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -24,12 +25,12 @@ use serde_json::Value;
 use tokio::{sync::Semaphore, time::Instant};
 
 pub use access::Right;
-
 pub use fence::Fence;
 pub use read::{Depth, Query};
 pub use watch::Change;
 pub use write::Propagation;
 
+use self::connection::Connection;
 use crate::{
     metrics::METRICS,
     model::{ApiError, Kind},
@@ -49,9 +50,7 @@ const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;
 /// A connection to one cluster. Clones share one bound on the calls in flight.
 #[derive(Clone)]
 pub struct Cluster {
-    client: Client,
-    config: Arc<Config>,
-    fence: Fence,
+    connection: Arc<Connection>,
     concurrency: usize,
     slots: Arc<Semaphore>,
     /// After a 429, every call waits until then.
@@ -85,9 +84,7 @@ impl Cluster {
         config.headers.push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
         let concurrency = usize::from(concurrency);
         Ok(Self {
-            client: client(&config, &fence)?,
-            config: Arc::new(config),
-            fence,
+            connection: Arc::new(Connection::new(config, fence).map_err(unreachable)?),
             concurrency,
             slots: Arc::new(Semaphore::new(concurrency)),
             paused_until: Arc::new(Mutex::new(Instant::now())),
@@ -96,16 +93,17 @@ impl Cluster {
 
     /// The same connection and bound, acting as another user.
     pub fn impersonating(&self, username: String) -> Result<Self, ApiError> {
-        let mut config = Config::clone(&self.config);
+        let mut config = self.connection.config.clone();
         config.auth_info.impersonate = Some(username);
         config.auth_info.impersonate_groups = None;
         config.auth_info.impersonate_uid = None;
         config.auth_info.impersonate_user_extra = None;
-        Ok(Self { client: client(&config, &self.fence)?, config: Arc::new(config), ..self.clone() })
+        let connection = Connection::new(config, self.connection.fence.clone()).map_err(unreachable)?;
+        Ok(Self { connection: Arc::new(connection), ..self.clone() })
     }
 
     pub fn event_recorder(&self, reporter: Reporter) -> Recorder {
-        Recorder::new(self.client.clone(), reporter)
+        Recorder::new(self.connection.client(), reporter)
     }
 
     pub fn concurrency(&self) -> usize {
@@ -113,7 +111,7 @@ impl Cluster {
     }
 
     pub fn url(&self) -> String {
-        self.config.cluster_url.to_string().trim_end_matches('/').to_owned()
+        self.connection.config.cluster_url.to_string().trim_end_matches('/').to_owned()
     }
 
     /// Sends a call until it succeeds or fails for good. Every write that we make is safe to
@@ -143,7 +141,7 @@ impl Cluster {
 
     /// Sends a call once, and returns as soon as the answer begins.
     async fn open(&self, call: &Call) -> Result<Response<Body>, ApiError> {
-        if !self.fence.is_open() {
+        if !self.connection.fence.is_open() {
             return Err(ApiError::NotLeader);
         }
         let request = Request::builder()
@@ -151,10 +149,10 @@ impl Cluster {
             .uri(&call.path)
             .header(header::ACCEPT, call.accept)
             .header(header::CONTENT_TYPE, call.content_type)
-            .body(Body::from(call.body.clone()))
+            .body(call.body.clone())
             .map_err(|error| ApiError::Malformed(error.to_string()))?;
         METRICS.api_calls.with_label_values(&[call.verb]).inc();
-        let error = match self.client.send(request).await {
+        let error = match self.connection.send(request).await {
             Ok(response) if response.status().is_success() => return Ok(response),
             Ok(response) => self.refusal(response).await,
             Err(error) => match unreachable(error) {
@@ -188,10 +186,6 @@ impl Cluster {
         let detail = |field: &str| status["details"][field].as_str().map(String::from);
         ApiError::Refused { code: head.status.as_u16(), message, about: detail("kind").zip(detail("name")) }
     }
-}
-
-fn client(config: &Config, fence: &Fence) -> Result<Client, ApiError> {
-    Ok(ClientBuilder::try_from((config.clone(), fence.clone())).map_err(unreachable)?.build())
 }
 
 fn unreachable(error: kube::Error) -> ApiError {

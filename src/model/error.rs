@@ -70,7 +70,16 @@ impl ApiError {
 
     /// This very object is absent, as opposed to its namespace or its kind.
     pub fn is_absent(&self, plural: &str, name: &str) -> bool {
-        matches!(self, Self::Refused { code: 404, about: Some(about), .. } if about.0 == plural && about.1 == name)
+        self.code() == Some(404) && self.is_about(plural, name)
+    }
+
+    /// This very object exists already. A quota that is being updated answers 409 too.
+    pub fn is_present(&self, plural: &str, name: &str) -> bool {
+        self.code() == Some(409) && self.is_about(plural, name)
+    }
+
+    fn is_about(&self, plural: &str, name: &str) -> bool {
+        matches!(self, Self::Refused { about: Some(about), .. } if about.0 == plural && about.1 == name)
     }
 
     pub fn is_missing_namespace(&self) -> bool {
@@ -80,6 +89,7 @@ impl ApiError {
     /// Whether the same call may well succeed in a moment.
     pub fn is_passing(&self) -> bool {
         match self {
+            Self::Refused { code: 409, about: Some((resource, _)), .. } => resource == "resourcequotas",
             Self::Refused { code, .. } => {
                 matches!(code, 429 | 500 | 502..=504) && self.webhook().is_none() && !self.is_failed_conversion()
             }

@@ -162,8 +162,21 @@ fn unbase64(text: &[u8]) -> Result<Vec<u8>, ReleaseError> {
     BASE64_STANDARD.decode(text).map_err(|_| ReleaseError::Encoding)
 }
 
-fn declared(yaml: &[u8]) -> Result<Vec<Declared>, ReleaseError> {
-    // Whatever Helm accepted must be read, since an unreadable record blocks.
+/// The documents without the top-level fields that we do not read.
+fn outline(yaml: &[u8]) -> Vec<u8> {
+    let mut is_read = true;
+    let lines = yaml.split_inclusive(|&byte| byte == b'\n').filter(|line| {
+        if line.starts_with(b"---") {
+            is_read = true;
+        } else if line.first().is_some_and(u8::is_ascii_alphabetic) {
+            is_read = ["apiVersion", "kind", "metadata", "items"].iter().any(|key| line.starts_with(key.as_bytes()));
+        }
+        is_read
+    });
+    lines.flatten().copied().collect()
+}
+
+fn documents(yaml: &[u8]) -> Result<Vec<Document>, ReleaseError> {
     let options = serde_saphyr::options! {
         emit_comments: false,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
@@ -173,8 +186,12 @@ fn declared(yaml: &[u8]) -> Result<Vec<Declared>, ReleaseError> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    let mut documents: Vec<Document> =
-        serde_saphyr::from_slice_multiple_with_options(yaml, options).map_err(|_| ReleaseError::Yaml)?;
+    serde_saphyr::from_slice_multiple_with_options(yaml, options).map_err(|_| ReleaseError::Yaml)
+}
+
+fn declared(yaml: &[u8]) -> Result<Vec<Declared>, ReleaseError> {
+    // An unreadable record blocks, and Helm's parser accepts some text that is not quite YAML.
+    let mut documents = documents(yaml).or_else(|_| documents(&outline(yaml)))?;
     let mut objects = Vec::new();
     while let Some(document) = documents.pop() {
         let items = document.items.iter().filter_map(Value::as_array).flatten();

@@ -85,15 +85,19 @@ fn it_finds_the_cluster_as_kubectl_does_or_says_in_one_line_why_not() {
     }
     shell(&scan_as(json!({}), json!({"token": "expired"}))).fails(1, "the credentials may have expired");
 
-    for is_in_kubeconfig in [true, false] {
+    let beyond_the_proxy = json!({"server": "https://cluster.invalid", "tls-server-name": "127.0.0.1"});
+    for (is_in_kubeconfig, host) in [(true, cluster.address()), (false, "cluster.invalid".into())] {
         let (url, requests) = proxy(&cluster);
         let script = match is_in_kubeconfig {
-            true => scan_as(json!({"proxy-url": url}), json!({})),
-            false => format!("HTTPS_PROXY={url} teardown scan"),
+            true => format!("NO_PROXY=127.0.0.1 {}", scan_as(json!({"proxy-url": url}), json!({}))),
+            false => format!("HTTPS_PROXY={url} {}", scan_as(beyond_the_proxy.clone(), json!({}))),
         };
         shell(&script).exits(0).says("example.com");
-        assert!(requests.try_recv().unwrap().starts_with(&format!("CONNECT {}", cluster.address())));
+        assert!(requests.try_recv().unwrap().starts_with(&format!("CONNECT {host}")));
     }
+    let (url, requests) = proxy(&cluster);
+    shell(&format!("HTTPS_PROXY={url} teardown scan")).exits(0);
+    assert!(requests.try_recv().is_err(), "loopback is never proxied");
 
     let as_plugin = format!("mkdir -p bin; ln -sf {BINARY} bin/kubectl-teardown; PATH=$PWD/bin:$PATH kubectl teardown");
     shell(&format!("{as_plugin} scan")).exits(0).says("kubectl teardown scan example.com");
@@ -104,6 +108,42 @@ fn it_finds_the_cluster_as_kubectl_does_or_says_in_one_line_why_not() {
 
     cluster.stop_api_server();
     shell("teardown scan").fails(1, &format!("cannot reach the API server: https://{}", cluster.address()));
+}
+
+#[test]
+fn a_plugins_certificate_that_expires_in_mid_run_is_renewed() {
+    let api_server_flags = vec!["--client-ca-file=ca.crt".into()];
+    let cluster = Cluster::start_with(Options { api_server_flags, ..Options::default() });
+    cluster.install_widgets();
+    let held = cluster.create(widget("default", "held").with(json!({"metadata": {"finalizers": ["other.io/hold"]}})));
+    let teardown = cluster.prepare(yaml(REQUEST));
+    for (name, validity) in [("lasting", "-days 1"), ("brief", "-not_after $(date -ud '5 seconds' +%Y%m%d%H%M%SZ)")] {
+        let issue = format!(
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out crt \
+             -subj /CN=cli/O=system:masters -CA ca.crt -CAkey ca.key {validity} && cp crt {name}.crt"
+        );
+        cluster.run(cluster.shell(&issue)).exits(0);
+        let [crt, key] = ["crt", "key"].map(|file| std::fs::read_to_string(cluster.dir().join(file)).unwrap());
+        let status = json!({"clientCertificateData": crt, "clientKeyData": key});
+        let credential =
+            json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": status});
+        cluster.write(name, credential.to_string());
+    }
+    let is_valid = "openssl x509 -in brief.crt -checkend 2 >/dev/null";
+    let plugin = json!({"token": null, "exec": {
+        "apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never",
+        "command": "sh", "args": ["-c", format!("if {is_valid}; then cat brief; else cat lasting; fi")],
+    }});
+    let kubeconfig = cluster.kubeconfig_like("cli", json!({}), plugin);
+    let mut run = cluster.spawn(teardown.run_command(&["--kubeconfig", kubeconfig.to_str().unwrap()]));
+
+    wait_until("the run waits", || cluster.get(&held.id()).is_terminating());
+    let as_brief = "kubectl --token '' --kubeconfig /dev/null --certificate-authority ca.crt --client-certificate brief.crt --client-key key";
+    let probe = format!("{as_brief} --server https://{} get --raw /api", cluster.address());
+    wait_until("the certificate is refused", || cluster.run(cluster.shell(&probe)).stderr.contains("logged in"));
+    cluster.patch(&held.id(), json!({"metadata": {"finalizers": null}}));
+
+    teardown.check(&run.wait().exits(0).json());
 }
 
 #[test]

@@ -246,11 +246,16 @@ impl Api {
         }
     }
 
+    /// Aggregated discovery, of all groups but the core.
+    pub fn discovery(&self) -> Value {
+        runtime().block_on(self.exchange("GET", "/apis", JSON, DISCOVERY, &Value::Null)).unwrap()
+    }
+
     /// Waits until the API server has noticed that a group's APIService does not answer.
     #[track_caller]
     pub fn wait_for_stale_discovery(&self, group: &str) {
         wait_until(&format!("{group} is stale"), || {
-            let document = runtime().block_on(self.exchange("GET", "/apis", JSON, DISCOVERY, &Value::Null)).unwrap();
+            let document = self.discovery();
             document.items("/items").iter().any(|it| it.name() == group && it.text("/versions/0/freshness") == "Stale")
         });
     }

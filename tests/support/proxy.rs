@@ -36,8 +36,8 @@ pub enum Fault {
     Refuse(u16),
     /// Answers 429, and asks for a pause of this many seconds.
     Throttle(u64),
-    /// Answers 200 with this body, and passes nothing on.
-    Answer(Bytes),
+    /// Answers with this code and body, and passes nothing on.
+    Reply(u16, Bytes),
     /// Lets the call take effect, then drops the connection.
     LoseReply,
     /// Drops the connection in the middle of the page, or of a watch's first event.
@@ -209,7 +209,7 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
             refusal.headers_mut().insert("retry-after", (*seconds).into());
             return Ok(refusal);
         }
-        Some(Fault::Answer(body)) => return Ok(answer(200, body.clone())),
+        Some(Fault::Reply(code, body)) => return Ok(answer(*code, body.clone())),
         Some(Fault::Delay(delay)) => tokio::time::sleep(*delay).await,
         Some(Fault::Hang) => releases.take().unwrap().changed().await.unwrap(),
         _ => {}

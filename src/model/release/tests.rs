@@ -76,6 +76,9 @@ fn the_yaml_that_charts_render_is_read() {
         "  annotations: {port: 80, on: yes, 1: ~}\n",
         "spec: {enum: [=, .inf, .nan, 0o17, 99999999999999999999999], blob: !!binary aGk=}\n",
         "spec: {base: &base {a: 1}, copy: {<<: *base}}\n",
+        "data:\n  a: \"b\"#c\n",
+        "data:\n  a: \"it\\'s\"\n---\n",
+        "data:\n  a: !!binary /w==\n",
         "items: [text, 1]\n",
         "items: {a: b}\n",
         &many_aliases,
@@ -102,13 +105,13 @@ fn a_list_stands_for_its_items() {
 #[test]
 fn each_kind_of_damage_is_named() {
     let packed = gzip(&release_with(""));
-    let laughs = (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
-    let laughs = format!("a0: &a0 x\n{}", laughs.collect::<String>());
+    let laughs = (1..12).map(|level| format!(" a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
+    let laughs = format!("items:\n a0: &a0 x\n{}", laughs.collect::<String>());
 
     assert_eq!(Release::decode(b"not base64!").unwrap_err(), ReleaseError::Encoding);
     assert_eq!(decode(&packed[..packed.len() - 5]).unwrap_err(), ReleaseError::Compression);
     assert_eq!(decode(&gzip(b"[]")).unwrap_err(), ReleaseError::Json);
-    for manifest in ["a: [".into(), format!("a: {}{}", "[".repeat(200), "]".repeat(200)), laughs] {
+    for manifest in ["items: [".into(), format!("items: {}{}", "[".repeat(200), "]".repeat(200)), laughs] {
         assert_eq!(decode(&release_with(&manifest)).unwrap_err(), ReleaseError::Yaml, "{manifest}");
     }
 }

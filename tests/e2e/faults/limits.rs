@@ -75,6 +75,9 @@ fn backups(cluster: &Cluster) {
         path
     };
     assert_unusable(&sparse(gzip([start]), 4097 * MIB), "limit of 4 GiB");
+    let padded_line = gzip([r#"{"milestone":"joined"}"#, &" ".repeat(15 * MIB), "\n"]);
+    let swollen = [gzip([start]), padded_line.repeat(280)].concat();
+    assert_unusable(&cluster.write("swollen", swollen), "limit of 4 GiB");
     assert_unusable(&sparse(Vec::new(), 4000 * MIB), "not a teardown backup");
     assert_unusable("/dev/zero", "not a teardown backup");
     assert_unusable(&cluster.write("long", gzip([start, &"x".repeat(17 * MIB)])), "16 MiB a line");
@@ -88,7 +91,7 @@ fn helm_records(cluster: &Cluster) {
         |manifest: String| gzip([json!({"namespace": "default", "version": 1, "manifest": manifest}).to_string()]);
     let cases = [
         ("large", gzip(vec![&spaces; 65]), "limit of 64 MiB"),
-        ("deep", release(format!("spec: {}{}", "[".repeat(100_000), "]".repeat(100_000))), "nested deeper"),
+        ("deep", release(format!("items: {}{}", "[".repeat(100_000), "]".repeat(100_000))), "nested deeper"),
     ];
     for (name, packed, words) in cases {
         cluster.create(object("v1", "Secret", "default", &format!("sh.helm.release.v1.{name}.v1")).with(json!({
@@ -110,7 +113,7 @@ fn a_plan_of_too_many_objects(cluster: &Cluster) {
     let items: Vec<_> = (0..=200_000).map(item).collect();
     let list = bytes::Bytes::from(format!(r#"{{"metadata":{{}},"items":[{}]}}"#, items.join(",")));
     let proxy = cluster.proxy("cli");
-    proxy.inject(move |call| call.is("GET", "/widgets").then(|| Fault::Answer(list.clone())));
+    proxy.inject(move |call| call.is("GET", "/widgets").then(|| Fault::Reply(200, list.clone())));
 
     let file = cluster.write("request.yaml", tiny.request("Orphan").to_string());
     let command = proxy.route(cluster.command("teardown", &["run", "--yes", "-f", &file]));

@@ -60,6 +60,38 @@ fn what_cannot_be_read_blocks_by_name_until_it_can() {
     a_kind_that_fails_in_mid_run(&cluster, &operator.proxy, &failing);
 }
 
+#[test]
+fn answers_that_only_some_clusters_give_are_understood() {
+    let cluster = Cluster::start();
+    let [tiny] = Tiny::install_each(&cluster, ["odd"]);
+    let mut operator = cluster.supervise(Shell::Operator);
+    let mut groups = cluster.discovery();
+    // As metrics adapters and KubeVirt have it.
+    let parent = json!({"resource": "pods", "responseKind": null, "scope": "Namespaced", "verbs": null});
+    let version = json!({"version": "v1", "resources": [parent], "freshness": "Current"});
+    groups["items"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"metadata": {"name": "sub.example.org"}, "versions": [version]}));
+    let quota =
+        json!({"kind": "Status", "code": 409, "message": "busy", "details": {"kind": "resourcequotas", "name": "a"}});
+    let mut conflicts = 0;
+    operator.proxy.inject(move |call| {
+        let is_part = call.is("POST", "/secrets") && call.body.contains("immutable");
+        conflicts += usize::from(is_part);
+        let conflict = (is_part && conflicts == 1).then(|| Fault::Reply(409, quota.to_string().into()));
+        conflict.or_else(|| {
+            (call.is("GET", "/apis") && conflicts == 0).then(|| Fault::Reply(200, groups.to_string().into()))
+        })
+    });
+
+    assert!(operator.tear_down(&cluster.prepare(tiny.request("Orphan")), || ()).is("Complete"));
+
+    assert!(operator.proxy.faults() >= 2);
+    cluster.cli(&["restore", "odd", "--yes"]).exits(0);
+    assert!(cluster.exists(&tiny.id("owner")));
+}
+
 #[track_caller]
 fn assert_blocked(teardown: &Teardown, reason: &str, name: &str) {
     let blocker = teardown.is_blocked(reason);

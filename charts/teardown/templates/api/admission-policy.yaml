@@ -1,5 +1,6 @@
 # Without this policy the operator acts on nothing.
 # Defaults are spelled out, or a second tool that applies this file would see a conflict.
+# The first annotation asks AKS not to add exemptions to admission rules.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -7,6 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep
@@ -72,6 +74,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep
@@ -87,6 +90,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep
@@ -122,6 +126,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: teardown
   annotations:
+    admissions.enforcer/disabled: "true"
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fluxcd.controlplane.io/prune: disabled
     helm.sh/resource-policy: keep
