@@ -252,6 +252,14 @@ spec:
                         has several.
                       nullable: true
                       type: string
+                    deletesLabelled:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        Finalizing one deletes the cluster RBAC and webhook configurations that have all these
+                        labels. $name and $namespace stand for its own.
+                      nullable: true
+                      type: object
                     goesBefore:
                       default: []
                       description: >-
@@ -320,6 +328,41 @@ spec:
                               description: The name to assume when the field is absent.
                               nullable: true
                               type: string
+                            deletesWhen:
+                              description: |-
+                                Finalizing the referrer deletes the referent, when this holds of the referent's kind and
+                                metadata. [[]] means always.
+                              items:
+                                items:
+                                  description: Compares the values at a path, as text and ignoring case.
+                                  properties:
+                                    is:
+                                      default: []
+                                      description: >-
+                                        Patterns, one of which a value must match. "*" asks only that the field is
+                                        there.
+                                      items:
+                                        type: string
+                                      type: array
+                                    isNot:
+                                      default: []
+                                      description: Patterns, none of which any value may match. An absent field passes.
+                                      items:
+                                        type: string
+                                      type: array
+                                    path:
+                                      description: The field.
+                                      pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                                      type: string
+                                  required:
+                                  - path
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: "tests nothing: write is or isNot"
+                                    rule: size(self.is) + size(self.isNot) > 0
+                                type: array
+                              nullable: true
+                              type: array
                             finalizer:
                               description: |-
                                 A finalizer that the referrer's controller puts on the referent, with $name for the
@@ -398,6 +441,41 @@ spec:
                           required:
                           - path
                           type: object
+                        maySpare:
+                          default: []
+                          description: |-
+                            What only some versions prune, or only once someone approves; tested as spares is. It is
+                            kept, and the rest of the inventory is deleted for the manager.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                              x-kubernetes-validations:
+                              - message: "tests nothing: write is or isNot"
+                                rule: size(self.is) + size(self.isNot) > 0
+                            type: array
+                          type: array
                         nameLabel:
                           description: The label in which it writes its name on what it applies.
                           nullable: true
@@ -474,7 +552,9 @@ spec:
                           type: array
                         spares:
                           default: []
-                          description: "What it does not prune: tested on the applied object's kind and metadata."
+                          description: |-
+                            What it does not prune: tested on the applied object's kind and metadata, with the manager
+                            under the key manager.
                           items:
                             items:
                               description: Compares the values at a path, as text and ignoring case.
@@ -557,6 +637,41 @@ spec:
                             description: The name to assume when the field is absent.
                             nullable: true
                             type: string
+                          deletesWhen:
+                            description: |-
+                              Finalizing the referrer deletes the referent, when this holds of the referent's kind and
+                              metadata. [[]] means always.
+                            items:
+                              items:
+                                description: Compares the values at a path, as text and ignoring case.
+                                properties:
+                                  is:
+                                    default: []
+                                    description: >-
+                                      Patterns, one of which a value must match. "*" asks only that the field is
+                                      there.
+                                    items:
+                                      type: string
+                                    type: array
+                                  isNot:
+                                    default: []
+                                    description: Patterns, none of which any value may match. An absent field passes.
+                                    items:
+                                      type: string
+                                    type: array
+                                  path:
+                                    description: The field.
+                                    pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                                x-kubernetes-validations:
+                                - message: "tests nothing: write is or isNot"
+                                  rule: size(self.is) + size(self.isNot) > 0
+                              type: array
+                            nullable: true
+                            type: array
                           finalizer:
                             description: |-
                               A finalizer that the referrer's controller puts on the referent, with $name for the

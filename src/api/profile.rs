@@ -152,6 +152,10 @@ pub struct KindRule {
     /// object is orphaned only after its controller has stopped.
     #[serde(default)]
     pub cleans_up_unasked: Predicate,
+    /// Finalizing one deletes the cluster RBAC and webhook configurations that have all these
+    /// labels. $name and $namespace stand for its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletes_labelled: Option<Labels>,
     /// Fields that refer to other objects. An object goes before what it refers to. With none
     /// listed, conventions such as a field ending in Ref are used.
     #[serde(default)]
@@ -224,6 +228,10 @@ pub struct Reference {
     /// The referent is a companion that goes with the referrer, if it has these labels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub takes: Option<Labels>,
+    /// Finalizing the referrer deletes the referent, when this holds of the referent's kind and
+    /// metadata. [[]] means always.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletes_when: Option<Predicate>,
     /// The referrer is a companion that goes with the referent.
     #[serde(default)]
     pub follows: bool,
@@ -257,9 +265,14 @@ pub struct Manages {
     /// When deleting it deletes what it applied. Empty means never; [[]] means always.
     #[serde(default)]
     pub prunes_when: Predicate,
-    /// What it does not prune: tested on the applied object's kind and metadata.
+    /// What it does not prune: tested on the applied object's kind and metadata, with the manager
+    /// under the key manager.
     #[serde(default)]
     pub spares: Predicate,
+    /// What only some versions prune, or only once someone approves; tested as spares is. It is
+    /// kept, and the rest of the inventory is deleted for the manager.
+    #[serde(default)]
+    pub may_spare: Predicate,
     /// Annotations that make it leave one applied object as it is.
     #[serde(default)]
     pub ignore_annotations: BTreeMap<String, String>,

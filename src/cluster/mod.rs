@@ -43,6 +43,8 @@ const FIELD_MANAGER: &str = "teardown";
 /// Longer than an admission webhook may take, so that its failure reaches us by name.
 const DEADLINE: Duration = Duration::from_secs(35);
 const ATTEMPTS: u32 = 8;
+/// How long the API server gets to fill the cache of a kind, beyond those attempts.
+const CACHE_PATIENCE: Duration = Duration::from_secs(10);
 
 const JSON: &str = "application/json";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -118,7 +120,7 @@ impl Cluster {
     /// repeat, since it carries a precondition or a name.
     async fn call(&self, call: &Call) -> Result<(HeaderMap, Bytes), ApiError> {
         let _slot = self.slots.acquire().await;
-        let mut attempt = 1;
+        let (began, mut attempt) = (Instant::now(), 1);
         loop {
             let paused_until = *self.paused_until.lock().unwrap_or_else(PoisonError::into_inner);
             if paused_until > Instant::now() {
@@ -129,6 +131,9 @@ impl Cluster {
                 Ok((head.headers, body.collect_bytes().await.map_err(unreachable)?))
             };
             match tokio::time::timeout(DEADLINE, whole).await.unwrap_or(Err(ApiError::Timeout)) {
+                Err(error) if error.is_cache_filling() && error.is_passing() && began.elapsed() < CACHE_PATIENCE => {
+                    tokio::time::sleep((began.elapsed() / 2).max(Duration::from_millis(20))).await;
+                }
                 Err(error) if error.is_passing() && attempt < ATTEMPTS => {
                     tracing::debug!(verb = call.verb, path = call.path, code = error.code(), attempt, "retrying");
                     tokio::time::sleep(Duration::from_millis(10 << attempt)).await;
@@ -173,18 +178,19 @@ impl Cluster {
             Some(message) => clip(message, 600),
             None => format!("{}: {}", head.status, clip(String::from_utf8_lossy(&body).trim(), 200)),
         };
-        // A cache that is still filling answers 429 for its own kind only.
-        if head.status == 429 && !message.contains("storage is (re)initializing") {
+        if head.status == 401 {
+            return ApiError::Credentials(format!("{message}; the credentials may have expired"));
+        }
+        let detail = |field: &str| status["details"][field].as_str().map(String::from);
+        let error =
+            ApiError::Refused { code: head.status.as_u16(), message, about: detail("kind").zip(detail("name")) };
+        if head.status == 429 && !error.is_cache_filling() {
             let asked = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
             let pause = asked.map_or(Duration::from_millis(100), |seconds: u64| Duration::from_secs(seconds.min(30)));
             let mut paused_until = self.paused_until.lock().unwrap_or_else(PoisonError::into_inner);
             *paused_until = (Instant::now() + pause).max(*paused_until);
         }
-        if head.status == 401 {
-            return ApiError::Credentials(format!("{message}; the credentials may have expired"));
-        }
-        let detail = |field: &str| status["details"][field].as_str().map(String::from);
-        ApiError::Refused { code: head.status.as_u16(), message, about: detail("kind").zip(detail("name")) }
+        error
     }
 }
 

@@ -52,6 +52,11 @@ impl ApiError {
         self.message().contains("conversion webhook for")
     }
 
+    /// A 429 that concerns one kind, and not the server's load.
+    pub fn is_cache_filling(&self) -> bool {
+        self.message().contains("storage is (re)initializing")
+    }
+
     pub fn is_forbidden(&self) -> bool {
         self.code() == Some(403) && self.webhook().is_none() && self.admission_policy().is_none()
     }

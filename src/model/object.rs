@@ -159,6 +159,7 @@ impl Object {
             "name": self.name,
             "namespace": self.namespace,
             "finalizers": self.finalizers,
+            "ownerReferences": self.owners,
             "labels": self.labels.iter().collect::<BTreeMap<_, _>>(),
             "annotations": self.annotations.iter().collect::<BTreeMap<_, _>>(),
         }})

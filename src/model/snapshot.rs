@@ -31,6 +31,8 @@ pub struct Listing {
     pub confined_to: Option<Vec<String>>,
     /// It was read as its CRD defines it, not as discovery last published it.
     pub by_definition: bool,
+    /// It was read at another version, since the first needs a conversion that fails.
+    pub fails_conversion: bool,
 }
 
 /// What a plan needs to have read before it can be trusted.

@@ -131,7 +131,11 @@ impl Observer<'_> {
     async fn fill(&self, mut listing: Listing, wanted: Vec<Obj>) -> Listing {
         if wanted.len() > 3 && wanted.len() * 4 >= listing.objects.len() {
             let whole = self.list(std::slice::from_ref(&listing.kind), Depth::Whole, None).await;
-            return Listing { by_definition: listing.by_definition, ..whole };
+            return Listing {
+                by_definition: listing.by_definition,
+                fails_conversion: listing.fails_conversion,
+                ..whole
+            };
         }
         let read = wanted.iter().map(|object| async { self.cluster.read(&Query::of(object).at(Depth::Whole)).await });
         let mut gone = std::collections::HashSet::new();
@@ -149,8 +153,8 @@ impl Observer<'_> {
     /// Lists one kind at the first version that needs no working conversion.
     async fn list(&self, versions: &[Arc<Kind>], depth: Depth, previous: Option<&Snapshot>) -> Listing {
         let mut listing = Listing::default();
-        for kind in versions {
-            listing = self.list_at(kind, depth).await;
+        for (tried, kind) in versions.iter().enumerate() {
+            listing = Listing { fails_conversion: tried > 0, ..self.list_at(kind, depth).await };
             if !listing.error.as_ref().is_some_and(ApiError::is_failed_conversion) {
                 break;
             }

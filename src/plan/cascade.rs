@@ -1,15 +1,13 @@
 //! What else goes: by garbage collection, by a manager's pruning, or with a CRD or a namespace.
 
 use super::{
-    Action,
     helm::release_of,
     scope::{Role, Scope, is_ours},
-    view::{Node, Nodes},
+    view::Node,
 };
 use crate::{
     api::Reason,
-    model::builtin,
-    profiles::path::{holds, values},
+    model::{Crd, builtin},
 };
 
 impl<'a> Scope<'a> {
@@ -22,6 +20,7 @@ impl<'a> Scope<'a> {
             while let Some(node) = pending.pop() {
                 self.collect_dependents(node, &mut pending);
                 self.prune_inventory(node, &mut pending);
+                self.take_casualties(node, &mut pending);
                 let by_cascade = self.role(node).is_some_and(|role| !role.is_target() && role != Role::Namespace);
                 containers.extend((by_cascade && node.is_any(&[builtin::CRD, builtin::NAMESPACE])).then_some(node));
             }
@@ -49,7 +48,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Why a cascade must not reach this object.
-    fn why_spared(&self, node: Node<'a>) -> Option<String> {
+    pub fn why_spared(&self, node: Node<'a>) -> Option<String> {
         if is_ours(&node) {
             return Some("it is part of teardown itself".into());
         }
@@ -73,7 +72,10 @@ impl<'a> Scope<'a> {
             return None;
         };
         let must_outlast = |&held: &Node<'a>| {
-            is_ours(&held) || self.exempt.contains(&held) || self.role(held).is_some_and(Role::is_install)
+            is_ours(&held)
+                || self.exempt.contains(&held)
+                || self.kept.contains_key(&held)
+                || self.role(held).is_some_and(Role::is_install)
         };
         inside.into_iter().find(must_outlast).map(|held| format!("it holds {held}"))
     }
@@ -84,6 +86,10 @@ impl<'a> Scope<'a> {
         let takes_all = self.cleans_up(owner);
         let orphaned = |&&node: &&Node<'a>| view.owners(node).all(|owner| self.goes(owner));
         let dependents: Vec<_> = view.dependents(owner).iter().filter(orphaned).copied().collect();
+
+        // A delete with any other propagation would remove this finalizer.
+        let keeps_dependents = owner.finalizers.iter().any(|finalizer| finalizer == "orphan");
+        self.orphaning.extend(keeps_dependents.then_some(owner));
 
         let mut taken = Vec::new();
         for node in dependents {
@@ -98,18 +104,31 @@ impl<'a> Scope<'a> {
             } else if let Some(why) = self.why_spared(node) {
                 self.keep(node, why);
                 self.orphaning.extend((role.is_resource() || role == Role::Inventory).then_some(owner));
+            } else if keeps_dependents && !is_install_plumbing {
+                self.keep(node, format!("{owner} has the orphan finalizer"));
             } else {
                 taken.push(node);
             }
         }
         // An owner that is deleted with Orphan propagation takes nothing along, so we must.
-        let role = if self.orphaning.contains(&owner) { Role::Inventory } else { Role::Collected };
         for node in taken {
-            self.join(node, role, owner, pending);
+            let is_collected = !self.orphaning.contains(&owner) && self.collector_finds(owner, node);
+            self.join(node, if is_collected { Role::Collected } else { Role::Inventory }, owner, pending);
         }
     }
 
-    fn join(&mut self, node: Node<'a>, role: Role, cause: Node<'a>, pending: &mut Vec<Node<'a>>) {
+    /// Garbage collection leaves for good a dependent whose owner it cannot look up.
+    fn collector_finds(&self, owner: Node<'a>, dependent: Node<'a>) -> bool {
+        let is_served = |api_version: &str| {
+            let versions = || self.view.parse::<Crd>(self.view.crd_of(&owner.kind)?).map(|crd| crd.served());
+            api_version == owner.kind.api_version()
+                || versions().into_iter().flatten().any(|kind| kind.api_version() == api_version)
+        };
+        let mut references = dependent.owners.iter().filter(|reference| reference.uid == owner.uid);
+        (dependent.kind.namespaced || !owner.kind.namespaced) && references.all(|it| is_served(&it.api_version))
+    }
+
+    pub fn join(&mut self, node: Node<'a>, role: Role, cause: Node<'a>, pending: &mut Vec<Node<'a>>) {
         if self.members.insert(node, role).is_none() {
             pending.push(node);
         }
@@ -117,64 +136,6 @@ impl<'a> Scope<'a> {
             Role::Inventory => self.taken_by.remove(&node),
             _ => self.taken_by.insert(node, cause),
         };
-    }
-
-    /// A manager's controller prunes its inventory, unless that would reach something that must
-    /// stay or must go in order. Then the manager is suspended and we delete for it.
-    fn prune_inventory(&mut self, manager: Node<'a>, pending: &mut Vec<Node<'a>>) {
-        let (view, known) = (self.view, self.view.known(manager));
-        // What a manager owns is left to garbage collection.
-        let Some(manages) = known.manages.filter(|m| !m.by_owner && self.cleans_up(manager)) else { return };
-        let body = view.body(manager);
-        let by_us = self.we_did(manager, Action::Suspend);
-        let by_user = !by_us && known.suspend.is_some_and(|switch| switch.is_on(&body));
-        if by_user || !holds(&manages.prunes_when, &body) || self.role(manager) == Some(Role::Recreated) {
-            return;
-        }
-        let applied = self.applied(manager);
-        let is_prunable = |node: &Node<'a>| {
-            *node != manager && self.is_marked_by(*node, manager, manages) && !holds(&manages.spares, &node.outline())
-        };
-        let (mut pruned, mut spares_some) = (Vec::new(), false);
-        for node in applied.iter().copied().filter(is_prunable).collect::<Vec<_>>() {
-            match self.why_spared(node).filter(|_| !self.goes(node)) {
-                Some(why) => {
-                    spares_some = true;
-                    if Some(&*node.name) != self.namespace() || !node.is(builtin::NAMESPACE) {
-                        self.keep(node, why);
-                    }
-                }
-                None => pruned.push(node),
-            }
-        }
-        let applies_target = applied.iter().any(|&node| self.role(node).is_some_and(Role::is_target));
-        let needs: Nodes = self.links(manager, |rule| rule.needed).iter().filter_map(|link| link.to).collect();
-        let undermines_itself =
-            pruned.iter().any(|n| needs.contains(n) || (n.is(builtin::NAMESPACE) && n.name == manager.namespace));
-        let needs_order = manages.takeover_skips.is_none() && pruned.iter().any(|node| node.is_held());
-
-        let takes_over = by_us || spares_some || applies_target || undermines_itself || needs_order;
-        if takes_over {
-            self.taken_over.insert(manager);
-            if self.role(manager).is_some_and(|role| !role.is_target()) {
-                self.members.insert(manager, Role::Inventory);
-            }
-            let storage = manages.helm_storage_namespace.as_ref().map(|path| values(&body, path));
-            let release = pruned.iter().find_map(|node| release_of(node.object));
-            if let (Some(storage), Some((name, _)), false) = (storage, release, applied.iter().any(|n| is_ours(n))) {
-                let namespace = storage.first().and_then(|value| value.as_str()).unwrap_or(&manager.namespace);
-                pruned.extend(view.helm_records(name, namespace));
-            }
-        }
-        for &node in &pruned {
-            match self.role(node) {
-                None if takes_over => self.join(node, Role::Inventory, manager, pending),
-                None => self.join(node, Role::Pruned, manager, pending),
-                Some(Role::Content) if takes_over => self.join(node, Role::Inventory, manager, pending),
-                Some(_) => {}
-            }
-        }
-        self.inventories.insert(manager, pruned);
     }
 
     /// What a CRD or a namespace would take unordered, we delete first if it has a cleanup to run.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{
+    Action,
     scope::{Role, Scope},
     view::{KindView, Node, Nodes},
 };
@@ -87,6 +88,14 @@ impl<'a> Scope<'a> {
         pods.filter(|&pod| !has_ended(pod)).collect()
     }
 
+    /// A StatefulSet that scales down never deletes an unready Pod while an earlier one is unready too.
+    pub fn lingers_in_order(&self, pod: Node<'a>, workload: Node<'a>) -> bool {
+        workload.is(builtin::STATEFUL_SET)
+            && self.we_did(workload, Action::Stop)
+            && !pod.is_terminating()
+            && !is_ready(&self.view.body(pod))
+    }
+
     pub fn is_running(&self, workload: Node<'a>) -> bool {
         !workload.is_terminating() && (self.stop_patch(workload).is_some() || !self.pods(workload).is_empty())
     }
@@ -165,7 +174,7 @@ impl<'a> Scope<'a> {
         let mut health = Health::Gone { certain: are_all };
         for workload in workloads {
             let pods: Vec<_> = self.pods(workload).into_iter().map(|pod| self.view.body(pod)).collect();
-            if pods.iter().any(|pod| condition(pod, "Ready").is_some_and(|ready| ready["status"] == "True")) {
+            if pods.iter().any(is_ready) {
                 return Health::Ready;
             }
             let evidence = match pods.first() {
@@ -182,6 +191,10 @@ impl<'a> Scope<'a> {
 
 fn condition<'v>(object: &'v Value, name: &str) -> Option<&'v Value> {
     values(object, "status.conditions[]").into_iter().find(|condition| condition["type"] == name)
+}
+
+fn is_ready(pod: &Value) -> bool {
+    condition(pod, "Ready").is_some_and(|ready| ready["status"] == "True")
 }
 
 fn trouble(pod: &Value) -> Option<String> {

@@ -221,7 +221,9 @@ impl<'a> Scope<'a> {
     fn kubernetes_cause(&mut self, node: Node<'a>, finalizers: &[&String]) -> Option<Cause> {
         let view = self.view;
         let inside: Option<Node> = if node.is(builtin::NAMESPACE) {
-            view.within(&node.name).find(|held| !held.finalizers.is_empty())
+            // Kubernetes deletes nothing else in a namespace until its Pods are gone.
+            let holding = view.within(&node.name).filter(|held| !held.finalizers.is_empty() || held.is(builtin::POD));
+            holding.min_by_key(|held| (!held.is(builtin::POD), !held.is_terminating(), held.finalizers.is_empty()))
         } else if node.is(builtin::CRD) {
             view.instances(node).next()
         } else {
@@ -238,6 +240,18 @@ impl<'a> Scope<'a> {
             let remedy = format!("Bring its backend back, or have its owner remove it: {delete}");
             return Some(found(node, Reason::StaleDiscovery, true, message, remedy));
         }
+        let others =
+            if node.is(builtin::NAMESPACE) && inside.is_none() { self.others_holding(node) } else { Vec::new() };
+        if !others.is_empty() {
+            let message = format!("another controller's entry in spec.finalizers holds it: {}", some_of(others));
+            return Some(found(
+                node,
+                Reason::ForeignFinalizer,
+                false,
+                message,
+                "Have that controller remove it".into(),
+            ));
+        }
         match inside {
             // What it waits for is in the plan, and is reported if it is stuck.
             Some(held) if self.goes(held) => return None,
@@ -245,7 +259,7 @@ impl<'a> Scope<'a> {
                 return Some(found(
                     node,
                     Reason::WaitingFor,
-                    true,
+                    !held.finalizers.is_empty(),
                     format!("it waits for {held}"),
                     kubectl("describe", &held),
                 ));

@@ -95,7 +95,9 @@ impl<'a> Scope<'a> {
         let mut foreign: BTreeMap<&str, (usize, Node)> = BTreeMap::new();
         for node in self.with_role(Role::is_target) {
             for finalizer in node.object.finalizers.iter().filter(|finalizer| !is_kubernetes_finalizer(finalizer)) {
-                if !self.is_own(node, finalizer) {
+                // A root's own controller runs on, and is meant to finalize it.
+                let is_platforms = self.role(node) == Some(Role::Root) && self.is_native(node, finalizer);
+                if !self.is_own(node, finalizer) && !is_platforms {
                     foreign.entry(finalizer).or_insert((0, node)).0 += 1;
                 }
             }

@@ -2,23 +2,21 @@
 
 use super::{
     Action, MAX_OBJECTS,
-    finding::{kubectl, kubectl_patch, missing_right},
+    finding::{kubectl, kubectl_patch},
     scope::{Role, Scope},
-    view::{KindView, Node, Nodes},
+    view::{Node, Nodes},
 };
 use crate::{
     api::{Finding, Reason, profile::SuspendedDeletion},
-    model::{ApiError, Crd, builtin},
+    model::builtin,
     profiles::path::holds,
-    text::{shell_word, some_of},
 };
 
 impl<'a> Scope<'a> {
     pub fn check_guards(&mut self) {
         self.check_profiles();
         self.check_size();
-        self.check_readable();
-        self.check_discovery();
+        self.check_visibility();
         self.check_shared_crds();
         self.check_needed_elsewhere();
         self.check_conversions();
@@ -52,129 +50,6 @@ impl<'a> Scope<'a> {
             let message = format!("the plan has {} objects, and the limit is {MAX_OBJECTS}", self.members.len());
             let remedy = "Remove some namespaces' objects first, with target.resources";
             self.blockers.push(Finding::general(Reason::TooLarge, message, remedy));
-        }
-    }
-
-    /// The namespaced APIs that cannot be read. Each would hang a namespace's deletion.
-    pub fn unseen_apis(&self) -> Vec<String> {
-        let kinds =
-            self.view.kinds().iter().filter(|kind| kind.listing.kind.namespaced && kind.listing.error.is_some());
-        let kinds = kinds.filter(|kind| !self.will_be_repaired(kind)).map(|kind| kind.listing.kind.resource());
-        kinds.chain(self.foreign_stale_apis().map(|(_, service)| format!("the APIService {service}"))).collect()
-    }
-
-    /// Each stale group, with its APIService, unless that goes with the install.
-    pub fn foreign_stale_apis(&self) -> impl Iterator<Item = (&'a str, String)> {
-        let services = self.view.snapshot.stale.iter().map(|(group, version)| (&**group, format!("{version}.{group}")));
-        services.filter(|(_, name)| self.view.find(builtin::API_SERVICE, "", name).is_some_and(|node| !self.goes(node)))
-    }
-
-    pub fn will_be_repaired(&self, kind: &KindView<'a>) -> bool {
-        let Some(crd) = self.view.crd_of(&kind.listing.kind).filter(|&crd| self.role(crd) == Some(Role::Crd)) else {
-            return false;
-        };
-        let Some(definition) = self.view.parse::<Crd>(crd) else { return false };
-        match &kind.listing.error {
-            Some(ApiError::NotServed) => true,
-            Some(error) => !error.is_forbidden() && definition.converts_by_webhook(),
-            None => false,
-        }
-    }
-
-    fn recorded_kinds(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.ledger().into_iter().flat_map(|ledger| ledger.pins.values()).map(|pin| pin.id.kind_name())
-    }
-
-    fn deletes_a_namespace(&self) -> bool {
-        self.view.of(builtin::NAMESPACE).any(|namespace| self.goes(namespace) && !namespace.is_terminating())
-    }
-
-    fn check_readable(&mut self) {
-        let (view, filters) = (self.view, &self.spec.target.resources);
-        let deletes_a_namespace = self.deletes_a_namespace();
-        let mut unrelated = Vec::new();
-        for kind in view.kinds() {
-            let definition = &kind.listing.kind;
-            let covering = || filters.iter().filter(|filter| filter.covers(kind));
-            let is_confined = kind.listing.confined_to.is_some() && covering().any(|filter| filter.namespace == "*");
-            if kind.listing.error.is_none() && !is_confined {
-                continue;
-            }
-            if self.will_be_repaired(kind) {
-                let resource = definition.resource();
-                self.warnings.push(format!("The objects of {resource} join the plan once their CRD is repaired."));
-                continue;
-            }
-            let is_forbidden = is_confined || kind.listing.error.as_ref().is_some_and(ApiError::is_forbidden);
-            let is_broken_elsewhere = kind.listing.error.as_ref().is_some_and(|error| {
-                error.is_failed_conversion() || error.code() == Some(404) || self.is_aggregated(kind)
-            });
-            let blocks = covering().next().is_some()
-                || view.crd_of(definition).is_some_and(|crd| self.goes(crd))
-                || (deletes_a_namespace && definition.namespaced)
-                || self.recorded_kinds().any(|recorded| recorded == definition.name())
-|| self.members.keys().any(|node| node.kind.name() == definition.name())
-                // Garbage collection sees what is only hidden from us, and could take it.
-                || (!self.spec.names_objects() && (is_forbidden || !is_broken_elsewhere));
-            if !blocks {
-                unrelated.push(definition.resource());
-                continue;
-            }
-            let cause = kind.listing.error.as_ref().map_or("forbidden across the cluster".into(), ApiError::to_string);
-            let message = format!("{} cannot be listed, and unreadable is not empty: {cause}", definition.resource());
-            self.blockers.push(if is_forbidden {
-                Finding::general(
-                    Reason::Forbidden,
-                    message,
-                    missing_right("list", &definition.group, &definition.plural),
-                )
-            } else {
-                let remedy = format!("Make this work: kubectl get {} -A", shell_word(&definition.resource()));
-                Finding::general(Reason::Unreadable, message, remedy)
-            });
-            if is_forbidden {
-                self.wake_on_rights();
-            }
-            view.crd_of(definition).into_iter().for_each(|crd| self.wake_on(crd));
-        }
-        if !unrelated.is_empty() {
-            let kinds = some_of(unrelated);
-            self.warnings.push(format!("{kinds} cannot be listed, so the plan cannot show their objects."));
-        }
-    }
-
-    fn is_aggregated(&self, kind: &KindView) -> bool {
-        let name = format!("{}.{}", kind.listing.kind.version, kind.listing.kind.group);
-        let service = self.view.find(builtin::API_SERVICE, "", &name);
-        service.is_some_and(|service| self.callers(service).iter().any(|caller| caller.service.is_some()))
-    }
-
-    pub fn wake_on_rights(&mut self) {
-        builtin::RIGHTS.into_iter().for_each(|kind| self.wake_on_kind(kind, "", ""));
-    }
-
-    fn check_discovery(&mut self) {
-        let target = &self.spec.target;
-        let deletes_a_namespace = self.deletes_a_namespace();
-        for (group, name) in self.foreign_stale_apis().collect::<Vec<_>>() {
-            let is_named = self.names_group(group)
-                || self.groups.contains(group)
-                || self.recorded_kinds().any(|(recorded, _)| recorded == group)
-                || target.roots.iter().any(|root| root.group == group)
-                || target.resources.iter().any(|filter| filter.group.as_deref() == Some(group));
-            let effect =
-                if is_named { "the target's objects cannot be read" } else { "a namespace's deletion would hang" };
-            match self.view.find(builtin::API_SERVICE, "", &name).filter(|_| is_named || deletes_a_namespace) {
-                Some(service) => self.block(
-                    service,
-                    Reason::StaleDiscovery,
-                    format!("it is unavailable, so {effect}"),
-                    format!("Bring its backend back, or have its owner remove it: {}", kubectl("delete", &service)),
-                ),
-                None => {
-                    self.warnings.push(format!("The APIService {name} is unavailable, so its objects are not seen."))
-                }
-            }
         }
     }
 

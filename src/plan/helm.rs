@@ -169,7 +169,8 @@ impl<'a> Scope<'a> {
         matched.all.extend(unmarked.filter(|&crd| holds_only_marked(crd)));
         self.warnings.push(format!(
             "The release {} has no records, so it was found by Helm's ownership marks. Those miss hooks, the chart's \
-             crds/ folder, and whatever Helm before 3.2 installed; name such CRDs with target.apiGroups.",
+             crds/ folder, and whatever Helm before 3.2 installed; name such CRDs with target.apiGroups. If Helm \
+             keeps its records in SQL, run helm uninstall --no-hooks afterwards.",
             release.0
         ));
     }

@@ -118,6 +118,7 @@ impl<'a> Scope<'a> {
         let companions = self.companions_of(&matched.roots);
         matched.roots.extend(companions.iter().filter(|&&node| self.view.is_custom(node) && self.is_planned(node)));
         matched.all.extend(matched.roots.iter().chain(&companions));
+        matched.all.extend(matched.roots.iter().flat_map(|&root| self.casualties(root)));
     }
 
     fn refuse_our_own(&mut self, matched: &mut Matched<'a>) {

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{
     Action,
     finding::{kubectl, missing_right},
+    references::Link,
     scope::{Role, Scope},
     view::{Node, Nodes},
 };
@@ -37,16 +38,19 @@ impl<'a> Scope<'a> {
         if manages.by_owner {
             return view.dependents(manager).to_vec();
         }
-        let body = view.body(manager);
-        if body.is_null() || holds(&manages.remote_when, &body) {
-            return Vec::new();
-        }
-        let listed = manages.inventory.as_ref().map(|rule| self.follow(manager, &body, rule)).unwrap_or_default();
+        let Some(listed) = self.inventory(manager) else { return Vec::new() };
         if !listed.is_empty() {
             return listed.into_iter().filter_map(|link| link.to).collect();
         }
         let marked = view.marked_with(manager, manages).into_iter();
         marked.filter(|&node| view.controller_of(node).is_none() && !builtin::is_plumbing(&node)).collect()
+    }
+
+    /// What a manager says that it applied. Nothing, if that was to another cluster.
+    pub fn inventory(&self, manager: Node<'a>) -> Option<Vec<Link<'a>>> {
+        let (manages, body) = (self.view.known(manager).manages?, self.view.body(manager));
+        let is_local = !body.is_null() && !holds(&manages.remote_when, &body);
+        is_local.then(|| manages.inventory.iter().flat_map(|rule| self.follow(manager, &body, rule)).collect())
     }
 
     /// Whether an object in a manager's inventory is still its own. Tracking by annotation is one

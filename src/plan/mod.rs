@@ -18,6 +18,7 @@ mod namespace;
 mod order;
 mod outcome;
 mod prepare;
+mod pruning;
 mod references;
 mod removal;
 mod resources;
@@ -27,6 +28,7 @@ mod scope;
 mod step;
 mod twins;
 mod view;
+mod visibility;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

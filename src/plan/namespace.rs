@@ -42,6 +42,14 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The entries of a namespace's `spec.finalizers` that Kubernetes does not remove.
+    pub fn others_holding(&self, namespace: Node<'a>) -> Vec<String> {
+        let mut finalizers: Vec<String> =
+            serde_json::from_value(self.view.body(namespace)["spec"]["finalizers"].take()).unwrap_or_default();
+        finalizers.retain(|finalizer| finalizer != "kubernetes");
+        finalizers
+    }
+
     fn is_recreated(&self, namespace: Node<'a>) -> bool {
         let by_us = self.ledger().is_some_and(|ledger| ledger.change(&namespace.name, Action::Repair).is_some());
         by_us && namespace.annotations.get(RECREATED) == Some(self.input.name)

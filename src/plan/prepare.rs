@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    Action, Stage, Step, Work,
+    Action, Removal, Stage, Step, Work,
     diagnose::Diagnosis,
     finding::kubectl,
     graph::Strength,
@@ -147,7 +147,13 @@ impl<'a> Scope<'a> {
                     steps.add(self.patch_step(Stage::Stop, workload, patches, false).shown(Action::Stop, why))
                 });
                 for pod in self.pods(workload) {
-                    let wait = steps.add(Step::unlisted(Stage::Stop, phase, pod, Work::Await));
+                    let wait = steps.add(if stop.is_none() && self.lingers_in_order(pod, workload) {
+                        let why = "its StatefulSet would wait for it to be Ready first";
+                        Step::unlisted(Stage::Stop, phase, pod, Work::Remove(Removal::default()))
+                            .shown(Action::Delete, why)
+                    } else {
+                        Step::unlisted(Stage::Stop, phase, pod, Work::Await)
+                    });
                     stop.into_iter().for_each(|stop| steps.link(stop, wait, Strength::Required));
                     waits.push(wait);
                     if stop.is_none() && !self.is_cleaning_up() {

@@ -14,6 +14,7 @@ use crate::{
 };
 
 /// One reference out of an object.
+#[derive(Default)]
 pub struct Link<'a> {
     pub to: Option<Node<'a>>,
     /// Absent for a guess.
@@ -21,6 +22,8 @@ pub struct Link<'a> {
     pub needed: bool,
     /// Set if the referent is known not to exist.
     pub missing: Option<Address>,
+    /// Set if the referent cannot be read, and so may exist.
+    pub unseen: Option<Address>,
 }
 
 #[derive(Default)]
@@ -132,7 +135,9 @@ impl<'a> Scope<'a> {
                 address.namespace.clear();
             }
         }
-        Some(Link { to, rule: None, needed: false, missing: is_missing.then_some(address) })
+        let (missing, unseen) =
+            if is_missing { (Some(address), None) } else { (None, to.is_none().then_some(address)) };
+        Some(Link { to, missing, unseen, ..Link::default() })
     }
 
     /// Looks for `fooRef: {name}`, `fooRefs: [..]`, `fooName: x` and `fooSecret: x`.
@@ -180,6 +185,6 @@ impl<'a> Scope<'a> {
         }
         let candidates = if likely.is_empty() && explicit { &kinds } else { &likely };
         let found = candidates.iter().filter_map(existing);
-        links.extend(found.map(|to| Link { to: Some(to), rule: None, needed: false, missing: None }));
+        links.extend(found.map(|to| Link { to: Some(to), ..Link::default() }));
     }
 }

@@ -81,8 +81,7 @@ impl<'a> Scope<'a> {
     pub fn remove(&self, steps: &mut Steps<'a>) {
         let mut detached = HashSet::new();
         let mut places = BTreeMap::new();
-        let hidden_dependents =
-            self.view.kinds().iter().any(|k| k.listing.kind.namespaced && k.listing.error.is_some());
+        let partly_read = if self.spec.names_objects() { self.partly_read() } else { Vec::new() };
         let owning_kinds: BTreeSet<_> = self
             .members
             .keys()
@@ -97,7 +96,8 @@ impl<'a> Scope<'a> {
                     self.detach(dependent, steps, &mut places);
                 }
             }
-            let may_own = (hidden_dependents && self.spec.names_objects()) || owning_kinds.contains(&node.kind.name());
+            let may_own =
+                owning_kinds.contains(&node.kind.name()) || Self::may_have_unseen_dependents(&partly_read, node);
             let step = self.removal_step(node, role, place, may_own, steps);
             let step = steps.add(step);
             steps.removal_of.insert(node, step);

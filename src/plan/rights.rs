@@ -92,17 +92,22 @@ impl<'a> Rights<'a> {
     /// Workloads that may write this kind's status by name.
     pub fn servers(&self, kind: &Kind) -> Vec<Server<'a>> {
         let status = format!("{}/status", kind.plural);
-        self.holders(kind, |resource| resource == status)
+        self.holders(&kind.group, |resource| resource == status)
     }
 
     /// Workloads that may write this kind at all, by a rule that names its group.
     pub fn writers(&self, kind: &Kind) -> Vec<Server<'a>> {
-        self.holders(kind, |resource| resource == kind.plural || resource == "*")
+        self.writers_in(&kind.group, Some(&kind.plural))
     }
 
-    fn holders(&self, kind: &Kind, covers: impl Fn(&str) -> bool) -> Vec<Server<'a>> {
+    /// The same for one resource of a group, or for any.
+    pub fn writers_in(&self, group: &str, plural: Option<&str>) -> Vec<Server<'a>> {
+        self.holders(group, |resource| resource == "*" || plural.is_none_or(|plural| plural == resource))
+    }
+
+    fn holders(&self, group: &str, covers: impl Fn(&str) -> bool) -> Vec<Server<'a>> {
         let (mut servers, mut seen) = (Vec::new(), BTreeSet::new());
-        for grant in self.grants(&kind.group).iter().filter(|grant| grant.resources.iter().any(|r| covers(r))) {
+        for grant in self.grants(group).iter().filter(|grant| grant.resources.iter().any(|r| covers(r))) {
             for workload in grant.accounts.iter().flat_map(|account| self.running_as(account)) {
                 if seen.insert(workload) {
                     let through = grant.through.iter().filter_map(|uid| self.view.by_uid(uid)).collect();

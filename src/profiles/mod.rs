@@ -67,6 +67,7 @@ pub struct Knowledge<'a> {
     pub stops_by_deletion: bool,
     pub cleanup_when: Option<&'a Predicate>,
     pub cleans_up_unasked: Vec<&'a Predicate>,
+    pub deletes_labelled: Option<&'a Labels>,
     pub references: Vec<&'a Reference>,
     pub goes_before: Vec<&'a KindPattern>,
     pub restore_status: Option<&'a [String]>,
@@ -109,6 +110,7 @@ impl Catalog {
                 known.stops_by_deletion |= rule.stops_by_deletion;
                 known.cleanup_when = known.cleanup_when.or(rule.cleanup_when.as_ref());
                 known.cleans_up_unasked.extend((!rule.cleans_up_unasked.is_empty()).then_some(&rule.cleans_up_unasked));
+                known.deletes_labelled = known.deletes_labelled.or(rule.deletes_labelled.as_ref());
                 known.references.extend(&rule.references);
                 known.goes_before.extend(&rule.goes_before);
                 known.restore_status = known.restore_status.or(rule.restore_status.as_deref());

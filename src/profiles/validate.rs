@@ -56,6 +56,10 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
     each(&rule.references, &at("references"), reference)?;
     predicate(rule.cleanup_when.as_ref(), &at("cleanupWhen"))?;
     predicate(Some(&rule.cleans_up_unasked), &at("cleansUpUnasked"))?;
+    if let Some(labels) = &rule.deletes_labelled {
+        let is_narrow = labels.values().any(|value| value.replace("$namespace", "").contains("$name"));
+        require(is_narrow, &at("deletesLabelled"), "would match what other objects made: write $name in a value")?;
+    }
     if let Some(switch) = &rule.suspend {
         let single = segments(&switch.path).is_some_and(|path| path.len() > 1 && !path.contains(&Segment::Each));
         let places = ["spec.", "metadata.annotations", "metadata.labels"];
@@ -68,6 +72,7 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
         predicate(Some(&manages.remote_when), &at("manages.remoteWhen"))?;
         predicate(Some(&manages.prunes_when), &at("manages.prunesWhen"))?;
         predicate(Some(&manages.spares), &at("manages.spares"))?;
+        predicate(Some(&manages.may_spare), &at("manages.maySpare"))?;
     }
     Ok(())
 }
@@ -83,6 +88,7 @@ fn path(text: &str, field: &str) -> Checked {
 
 fn reference(reference: &Reference, field: &str) -> Checked {
     path(&reference.path, &format!("{field}.path"))?;
+    predicate(reference.deletes_when.as_ref(), &format!("{field}.deletesWhen"))?;
     predicate(reference.when.as_ref(), &format!("{field}.when"))
 }
 

@@ -73,6 +73,36 @@ fn delete_takes_what_applications_deployed_while_their_project_is_still_there() 
 }
 
 #[test]
+fn what_argo_cd_might_spare_or_would_ask_about_is_kept() {
+    let cluster = Cluster::start();
+    cluster.install(Tool::ArgoCd.manifests());
+    let with_options = |name, options| {
+        config_map("default", name)
+            .with(json!({"metadata": {"annotations": {"argocd.argoproj.io/sync-options": options}}}))
+    };
+    let git = Git::default();
+    git.commit("careful", [with_options("precious", "Delete=confirm"), config_map("default", "plain")]);
+    git.commit("keeper", [config_map("default", "by-default"), with_options("expendable", "Delete=true")]);
+    let keeper = cascading("keeper").with(json!({"spec": {"syncPolicy": {"syncOptions": ["Delete=false"]}}}));
+    cluster.create_all([
+        object("argoproj.io/v1", "AppProject", "argocd-system", "default"),
+        cascading("careful"),
+        keeper,
+    ]);
+    // As before 3.4, and as once someone has approved, this one prunes all of them.
+    let _controller = Tool::ArgoCd.start(&cluster, &git);
+    git.wait_applied(&cluster, Tool::ArgoCd);
+    let kept = ["precious", "by-default"].map(|name| cluster.get(&format!("ConfigMap/default/{name}")));
+
+    let teardown = cluster.prepare(request("argo-cd", &format!("{ARGO_CD}\ndeletionPolicy: Delete")));
+    teardown.run(&[]).exits(0);
+
+    cluster.assert_kept(&kept);
+    assert_eq!(kept.map(|object| teardown.actions(&object.id())), [["Keep"], ["Keep"]]);
+    cluster.assert_gone(&["ConfigMap/default/plain", "ConfigMap/default/expendable"]);
+}
+
+#[test]
 fn a_generated_application_cannot_go_alone_and_orphan_keeps_every_workload() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();

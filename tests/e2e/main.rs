@@ -19,6 +19,7 @@ mod faults;
 mod flux_delete;
 mod flux_operator;
 mod flux_orphan;
+mod garbage;
 mod generated;
 mod helm_records;
 mod helm_release;

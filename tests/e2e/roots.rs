@@ -49,13 +49,31 @@ fn a_cluster_service_version_takes_its_subscription_controller_and_crds_while_ol
         [cluster.install([workload.owned_by(&version)]).remove(0), version, subscription]
     };
     let [_, version, subscription] = subscribe("widget", "Widget");
+    let marks = json!({"olm.owner": "widget", "olm.owner.namespace": "widget-system", "olm.owner.kind": "ClusterServiceVersion"});
+    let role = |name| {
+        object("rbac.authorization.k8s.io/v1", "ClusterRole", "", name).with(json!({"metadata": {"labels": marks}}))
+    };
+    let granted = cluster.create(role("granted"));
+    bystanders.push(
+        cluster.create(role("namesakes").with(json!({"metadata": {"labels": {"olm.owner.namespace": "other"}}}))),
+    );
     bystanders.extend(subscribe("gadget", "Gadget"));
     bystanders.push(cluster.get("CustomResourceDefinition/gadgets.example.com"));
     cluster.restart_controller_manager();
     cluster.create(widget("default", "a"));
     let controller = StandIn::widgets().start(&cluster);
 
+    let needs = |crds: Value| {
+        let finalizers = if crds.is_null() { Value::Null } else { json!(["operators.coreos.com/csv-cleanup"]) };
+        let patch =
+            json!({"metadata": {"finalizers": finalizers}, "spec": {"customresourcedefinitions": {"required": crds}}});
+        cluster.patch("ClusterServiceVersion/gadget-system/gadget", patch)
+    };
+    needs(json!([{"name": "widgets.example.com"}]));
+
     let teardown = cluster.submit("widgets", &deletes(&version));
+    assert_eq!(teardown.is_blocked("NeededElsewhere")["name"], "gadget");
+    teardown.allow(&needs(Value::Null).id());
     let status = teardown.succeeds();
 
     assert!(controller.did("cleaned up Widget/default/a"));
@@ -66,6 +84,6 @@ fn a_cluster_service_version_takes_its_subscription_controller_and_crds_while_ol
         "delete clusterserviceversions/widget-system/widget",
         "delete customresourcedefinitions/widgets.example.com",
     ]);
-    cluster.assert_gone(&[&version.id(), &subscription.id(), WIDGET_CONTROLLER, WIDGET_CRD]);
+    cluster.assert_gone(&[&version.id(), &subscription.id(), &granted.id(), WIDGET_CONTROLLER, WIDGET_CRD]);
     cluster.assert_kept(&bystanders);
 }

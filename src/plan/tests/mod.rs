@@ -1,5 +1,6 @@
 //! The planner is pure, so these hand it snapshots. tests/e2e runs it against a real API server.
 
+mod cleanups;
 mod later_passes;
 mod properties;
 mod shapes;
@@ -104,6 +105,11 @@ impl World {
     fn snapshot(&self) -> Snapshot {
         let mut listings: BTreeMap<Arc<Kind>, Vec<_>> = BTreeMap::new();
         for object in &self.objects {
+            let mut object = object.clone();
+            if let Some(tie) = object.pointer_mut("/metadata/ownerReferences/0").filter(|tie| tie["kind"] == "Any") {
+                let owner = self.objects.iter().find(|owner| owner["metadata"]["uid"] == tie["uid"]);
+                tie["apiVersion"] = owner.map_or(json!("v1"), |owner| owner["apiVersion"].clone());
+            }
             let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
             let plural = format!("{}s", kind.to_lowercase());
             let kind = Kind::new(group_of(api_version), "v1", kind, &plural, object["metadata"]["namespace"] != "");

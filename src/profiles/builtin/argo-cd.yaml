@@ -28,10 +28,14 @@ spec:
     - resources-finalizer.argocd.argoproj.io*
     - pre-delete-finalizer.argocd.argoproj.io*
     - post-delete-finalizer.argocd.argoproj.io*
+    - argocd.argoproj.io/hook-finalizer
   kinds:
     - match: {group: argoproj.io, kinds: [Application]}
       controller: "*application-controller"
       suspend: {path: "metadata.annotations[argocd.argoproj.io/skip-reconcile]", value: "true", onDelete: Hangs}
+      # Delete hooks run without the resources finalizer too.
+      cleanupWhen: &finalized
+        - [{path: "metadata.finalizers[]", is: ["*-finalizer.argocd.argoproj.io*"]}]
       restoreStatus: [history, resources]
       manages:
         inventory: {path: "status.resources[]"}
@@ -41,12 +45,23 @@ spec:
           - - {path: spec.destination.server, isNot: ["https://kubernetes.default.svc*", "https://kubernetes.default"]}
             - {path: spec.destination.name, isNot: [in-cluster]}
         prunesWhen:
-          - - {path: "metadata.finalizers[]", is: [resources-finalizer.argocd.argoproj.io*]}
-            - {path: "spec.syncPolicy.syncOptions[]", isNot: [Delete=false]}
+          - [{path: "metadata.finalizers[]", is: [resources-finalizer.argocd.argoproj.io*]}]
         spares:
           - [{path: kind, is: [CustomResourceDefinition]}]
           - [{path: "metadata.annotations[argocd.argoproj.io/sync-options]", is: ["*Delete=false*"]}]
           - [{path: "metadata.annotations[helm.sh/resource-policy]", is: [keep]}]
+          - [{path: "metadata.ownerReferences[].uid", is: ["*"]}]
+        maySpare:
+          - [{path: "metadata.annotations[argocd.argoproj.io/sync-options]", is: ["*Delete=confirm*", "*Prune=confirm*"]}]
+          # An Application's options are its resources' defaults from 3.4, and are ignored before.
+          - - {path: "manager.spec.syncPolicy.syncOptions[]", is: [Delete=false, Delete=confirm]}
+            - {path: "metadata.annotations[argocd.argoproj.io/sync-options]", isNot: ["*Delete=true*"]}
+          - - {path: "manager.spec.syncPolicy.syncOptions[]", is: [Prune=confirm]}
+            - {path: "metadata.annotations[argocd.argoproj.io/sync-options]", isNot: ["*Prune=true*"]}
+          # It prunes only what it tracks, but the tracking label can be any.
+          - - {path: "metadata.annotations[argocd.argoproj.io/tracking-id]", isNot: ["*"]}
+            - {path: "metadata.labels[app.kubernetes.io/instance]", isNot: ["*"]}
+            - {path: "metadata.labels[argocd.argoproj.io/instance]", isNot: ["*"]}
         takeoverSkips: its PreDelete and PostDelete hooks
       references:
         - path: spec.project
@@ -54,8 +69,7 @@ spec:
           kind: AppProject
           default: default
           needed: true
-          when:
-            - [{path: "metadata.finalizers[]", is: ["*-finalizer.argocd.argoproj.io*"]}]
+          when: *finalized
 
     - match: {group: argoproj.io, kinds: [ApplicationSet]}
       controller: "*applicationset-controller"

@@ -125,6 +125,9 @@ spec:
         - {path: spec.by, after: true}
         # Crossplane's webhook refuses to delete this while the Usage exists.
         - {path: spec.of, needed: true}
+        - path: spec.of
+          when: [[{path: spec.replayDeletion, is: ["true"]}]]
+          deletesWhen: [[{path: "metadata.annotations[usage.crossplane.io/deletion-attempt-with-policy]", is: ["*"]}]]
       goesBefore: [*definitions, *packages]
 
     - match: {kinds: [ProviderConfigUsage, ClusterProviderConfigUsage]}

@@ -58,7 +58,7 @@ spec:
       references:
         - {path: "spec.dependsOn[]"}
         - {path: "spec.inputsFrom[]", group: fluxcd.controlplane.io, kind: ResourceSetInputProvider}
-        - {path: spec.serviceAccountName, group: "", kind: ServiceAccount, needed: true}
+        - {path: spec.serviceAccountName, group: "", kind: ServiceAccount, needed: true, skipsIfMissing: true}
 
     - match: {group: fluxcd.controlplane.io, kinds: [ResourceSetInputProvider]}
       source: true

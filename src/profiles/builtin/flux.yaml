@@ -66,6 +66,8 @@ spec:
           - [{path: "metadata.labels[kustomize.toolkit.fluxcd.io/prune]", is: [disabled]}]
           - [{path: "metadata.annotations[kustomize.toolkit.fluxcd.io/reconcile]", is: [disabled]}]
           - [{path: "metadata.labels[kustomize.toolkit.fluxcd.io/reconcile]", is: [disabled]}]
+        # kustomize-controller prunes these before 1.8.5.
+        maySpare:
           - [{path: "metadata.annotations[kustomize.toolkit.fluxcd.io/ssa]", is: [Ignore]}]
           - [{path: "metadata.labels[kustomize.toolkit.fluxcd.io/ssa]", is: [Ignore]}]
         ignoreAnnotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}

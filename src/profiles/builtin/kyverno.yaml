@@ -45,3 +45,7 @@ spec:
     - match: {group: kyverno.io, kinds: [ClusterPolicy, Policy]}
       cleansUpUnasked:
         - [{path: "spec.rules[].generate.synchronize", is: ["true"]}]
+    - match: {group: policies.kyverno.io, kinds: [GeneratingPolicy, NamespacedGeneratingPolicy]}
+      cleansUpUnasked:
+        - - {path: spec.evaluation.synchronize.enabled, is: ["true"]}
+          - {path: spec.evaluation.orphanDownstreamOnPolicyDelete.enabled, isNot: ["true"]}

@@ -23,6 +23,17 @@ spec:
     keeps:
       # Certificate authorities have no owner with generateSecretOwnerReference: false.
       - {kind: Secret, labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator}}
+      # Its examples put the operator's label on the user's monitoring.
+      - {kind: ConfigMap, name: "*-metrics", labels: &example {app: strimzi}}
+      - {kind: Service, labels: *example}
+      - {kind: ServiceAccount, name: prometheus-server, labels: *example}
+      - {group: apps, kind: Deployment, name: grafana, labels: *example}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: prometheus-server, labels: *example}
+      - {group: rbac.authorization.k8s.io, kind: ClusterRoleBinding, name: prometheus-server, labels: *example}
+      - {group: monitoring.coreos.com, kind: Alertmanager, labels: *example}
+      - {group: monitoring.coreos.com, kind: PodMonitor, labels: *example}
+      - {group: monitoring.coreos.com, kind: Prometheus, labels: *example}
+      - {group: monitoring.coreos.com, kind: PrometheusRule, labels: *example}
   finalizers:
     - strimzi.io/topic-operator
     - strimzi.io/auto-rebalancing

@@ -76,6 +76,8 @@ spec:
         - {path: "spec.readInputsFromSecrets[]", group: "", kind: Secret, needed: true, when: *destroys}
         - {path: "spec.fileMappings[].secretRef", group: "", kind: Secret, needed: true, when: *destroys}
         - {path: spec.cliConfigSecretRef, group: "", kind: Secret, needed: true, when: *destroys}
+        # It goes by name, even if it was there first and has no owner.
+        - {path: spec.writeOutputsToSecret, group: "", kind: Secret, deletesWhen: [[]]}
         # Every deletion starts a runner Pod.
         - {path: "spec.runnerPodTemplate.spec.envFrom[].secretRef", group: "", kind: Secret, needed: true}
         - {path: "spec.runnerPodTemplate.spec.envFrom[].configMapRef", group: "", kind: ConfigMap, needed: true}
