@@ -152,6 +152,9 @@ pub struct Restore {
     /// The backup that teardown run wrote
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
+    /// Start the controllers even if some objects cannot be put back
+    #[arg(long)]
+    pub despite_failures: bool,
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,

@@ -4,6 +4,7 @@ mod args;
 mod connect;
 mod invocation;
 mod live;
+mod overlap;
 mod proxy;
 mod render;
 mod request_file;

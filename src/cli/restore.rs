@@ -49,25 +49,26 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     let bar = bar().with_message("Restoring");
     bar.set_length(creations as u64);
     let stop = interrupted()?;
-    let failed = tokio::select! {
-        failed = restore::run(&cluster, &plan, || bar.inc(1)) => failed,
+    let restore::Outcome { failed, held_back } = tokio::select! {
+        outcome = restore::run(&cluster, &plan, args.despite_failures, || bar.inc(1)) => outcome,
         () = stop => return Err(Failure::Unfinished("interrupted; the same command resumes".into())),
     };
     bar.finish_and_clear();
 
-    show(args.output, render::restore::ending(&plan, &failed))?;
+    show(args.output, render::restore::ending(&plan, &failed, held_back))?;
     if args.output == Output::Json {
         print_json(&json!({
             "planned": creations, "lifted": plan.undos.len(), "present": plan.present,
-            "failed": failed, "pending": plan.pending, "lost": plan.lost, "notes": plan.notes,
+            "failed": failed, "heldBack": held_back, "pending": plan.pending, "lost": plan.lost, "notes": plan.notes,
         }))?;
     }
     match (failed.len(), plan.pending.len()) {
         (0, 0) => Ok(()),
         (0, pending) => Err(Failure::Unfinished(format!("{} cannot be restored yet", counted(pending, "object")))),
-        (failed, _) => {
-            Err(Failure::Error(format!("{} failed; the same command tries again", counted(failed, "write"))))
-        }
+        (failed, _) => Err(Failure::Error(format!(
+            "{} could not be restored; the same command tries again",
+            counted(failed, "object")
+        ))),
     }
 }
 

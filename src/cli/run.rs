@@ -12,11 +12,11 @@ use super::{
     interrupted,
     invocation::as_typed,
     live::{Live, reading},
-    note, print, print_json, render, request_file, show,
+    note, overlap, print, print_json, render, request_file, show,
 };
 use crate::{
-    api::{self, Phase, Reason, RequestSpec, RequestStatus},
-    backup::{FileStore, Milestone, Record, Store},
+    api::{self, Finding, Phase, Reason, RequestSpec, RequestStatus},
+    backup::{FileStore, Milestone, Record, RecordError, Store},
     cluster::Cluster,
     engine::{Host, Request, Teardown},
     model::{ApiError, Obj},
@@ -40,6 +40,10 @@ impl Host for Terminal {
 
     async fn catalog(&mut self) -> Result<Catalog, ApiError> {
         catalog(&self.cluster, &self.profiles).await
+    }
+
+    async fn admit(&mut self, plan: &Plan, has_started: bool) -> Result<Option<Finding>, RecordError> {
+        if has_started { Ok(None) } else { overlap::check(&self.cluster, plan).await }
     }
 
     fn report(&mut self, status: &RequestStatus) {

@@ -39,7 +39,7 @@ use crate::{
 
 pub const DEFAULT_CONCURRENCY: u16 = 64;
 const USER_AGENT: &str = concat!("teardown/", env!("CARGO_PKG_VERSION"));
-const FIELD_MANAGER: &str = "teardown";
+pub const FIELD_MANAGER: &str = "teardown";
 /// Longer than an admission webhook may take, so that its failure reaches us by name.
 const DEADLINE: Duration = Duration::from_secs(35);
 const ATTEMPTS: u32 = 8;

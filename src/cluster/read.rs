@@ -92,6 +92,11 @@ impl Cluster {
         Ok(self.list(query).await?.pop())
     }
 
+    /// This very object as it is now. Another UID is another object.
+    pub async fn reread(&self, object: &Object) -> Result<Option<Obj>, ApiError> {
+        Ok(self.read(&Query::of(object)).await?.filter(|fresh| fresh.uid == object.uid))
+    }
+
     /// The field manager, other than ours, that last changed anything but this object's status.
     pub async fn last_writer(&self, object: &Object) -> Result<Option<String>, ApiError> {
         let body = self.call(&Call::get("list", Query::of(object).path(&[]), METADATA_LIST)).await?.1;

@@ -7,12 +7,7 @@ use std::{
 
 use tokio::sync::watch;
 
-use crate::{
-    api::{Finding, Reason},
-    model::Object,
-    plan::{Action, Plan},
-    text::shell_word,
-};
+use crate::{api::Finding, model::Object, plan::Plan};
 
 #[derive(Default)]
 pub struct Claims {
@@ -58,21 +53,16 @@ impl Claims {
 
     /// Claims a plan's objects, or names the request that has one of them.
     pub fn take(&self, request: &Object, plan: &Plan, has_started: bool) -> Option<Finding> {
-        let touched = || plan.shown().filter(|(_, action, _)| !matches!(action, Action::Keep | Action::Unmark));
         let overlaps =
-            |claim: &Claim| claim.objects.as_ref().is_none_or(|held| touched().any(|(.., o)| held.contains(&o.uid)));
+            |claim: &Claim| claim.objects.as_ref().is_none_or(|held| plan.claims().any(|uid| held.contains(uid)));
         let held = self.held.borrow();
         if let Some((_, other)) =
             held.iter().find(|(uid, claim)| !has_started && **uid != request.uid && overlaps(claim))
         {
-            return Some(Finding::general(
-                Reason::OverlappingRequest,
-                format!("the request {} is removing some of the same objects, and goes first", other.name),
-                format!("Let it finish, or stop it: kubectl delete tdr {}", shell_word(&other.name)),
-            ));
+            return Some(Finding::overlap(&other.name));
         }
         drop(held);
-        self.extend(request, touched().map(|(.., object)| object.uid.clone()));
+        self.extend(request, plan.claims().cloned());
         None
     }
 }

@@ -172,9 +172,9 @@ impl Host for Operator<'_> {
         Ok(catalog)
     }
 
-    async fn admit(&mut self, plan: &Plan, has_started: bool) -> Option<Finding> {
+    async fn admit(&mut self, plan: &Plan, has_started: bool) -> Result<Option<Finding>, RecordError> {
         self.claims.get_mut().mark_unchanged();
-        self.context.claims.take(self.request, plan, has_started)
+        Ok(self.context.claims.take(self.request, plan, has_started))
     }
 
     async fn changed(&self) {

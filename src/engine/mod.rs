@@ -38,9 +38,7 @@ pub trait Host {
     /// The profiles in force. Asked again after every wait.
     async fn catalog(&mut self) -> Result<Catalog, ApiError>;
     /// A reason of the shell's own not to run this plan yet.
-    async fn admit(&mut self, _plan: &Plan, _has_started: bool) -> Option<Finding> {
-        None
-    }
+    async fn admit(&mut self, plan: &Plan, has_started: bool) -> Result<Option<Finding>, RecordError>;
     /// Returns when `admit` might answer differently.
     async fn changed(&self) {
         std::future::pending().await

@@ -45,7 +45,7 @@ impl Teardown {
         };
         let is_dry = self.request.spec.dry_run;
         if plan.blockers.is_empty() && !is_dry {
-            let refusal = host.admit(&plan, self.has_started()).await;
+            let refusal = host.admit(&plan, self.has_started()).await?;
             plan.blockers.extend(refusal);
         }
         if !plan.blockers.is_empty() {

@@ -31,8 +31,7 @@ pub async fn perform(cluster: &Cluster, object: &Object, work: &Work) -> Result<
             Err(error) if error.is_outdated() && conflicts < MAX_CONFLICTS => conflicts += 1,
             result => return result,
         }
-        // Another UID is another object, and is left alone.
-        match cluster.read(&Query::of(object)).await?.filter(|fresh| fresh.uid == object.uid) {
+        match cluster.reread(object).await? {
             Some(fresh) => attempt.current = Cow::Owned(Object::clone(&fresh)),
             None => return Ok(Effect::Done),
         }
@@ -90,8 +89,8 @@ impl Attempt<'_> {
     /// Strips and deletes back to back. With the delete held to the version that the strip
     /// returned, no controller ever sees the object terminating with its finalizer on it.
     async fn remove(&mut self, removal: &Removal) -> Result<Effect, ApiError> {
-        let strip = without(&self.current, &removal.strip);
-        if strip.is_some() && self.has_stripped && removal.controller_stopped {
+        let must_strip = self.current.finalizers.iter().any(|finalizer| removal.strip.contains(finalizer));
+        if must_strip && self.has_stripped && removal.controller_stopped {
             return Ok(Effect::CameBack);
         }
         let is_new = |finalizer: &String| {
@@ -101,7 +100,7 @@ impl Attempt<'_> {
             return Ok(Effect::Surprise);
         }
         let propagation = if removal.orphan_dependents { Propagation::Orphan } else { Propagation::Background };
-        if self.current.is_terminating() && removal.orphan_dependents && strip.is_some() {
+        if self.current.is_terminating() && removal.orphan_dependents && must_strip {
             // It would go at the strip, so garbage collection must be told first.
             let Some(held) = self.cluster.delete(&self.current, propagation, true).await? else {
                 return Ok(Effect::Done);

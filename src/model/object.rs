@@ -79,7 +79,7 @@ pub struct Object {
     /// A CRD whose managed fields show that nobody set a conversion webhook, so that its large
     /// body need not be read to find out.
     pub never_converts: bool,
-    /// JSON, without managed fields.
+    /// JSON. Of the managed fields, it has only those that someone applied.
     pub body: Option<Arc<str>>,
 }
 
@@ -102,6 +102,23 @@ struct Metadata<'a> {
 }
 
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+/// The entries of server-side apply, without which its next apply would conflict with a restored object.
+fn applied_fields(managed: &RawValue) -> serde_json::Result<Option<Box<RawValue>>> {
+    #[derive(Deserialize)]
+    struct Entry {
+        operation: String,
+        subresource: Option<String>,
+    }
+    if !managed.get().contains("\"Apply\"") {
+        return Ok(None);
+    }
+    let mut entries: Vec<&RawValue> = serde_json::from_str(managed.get())?;
+    entries.retain(|entry| {
+        serde_json::from_str(entry.get()).is_ok_and(|it: Entry| it.operation == "Apply" && it.subresource.is_none())
+    });
+    (!entries.is_empty()).then(|| serde_json::value::to_raw_value(&entries)).transpose()
+}
 
 impl Object {
     /// Reads the metadata only.
@@ -138,7 +155,8 @@ impl Object {
     pub fn from_json(kind: &Arc<Kind>, json: &str) -> serde_json::Result<Self> {
         let mut fields: Fields = serde_json::from_str(json)?;
         let mut metadata: Fields = serde_json::from_str(fields.get("metadata").map_or("{}", |raw| raw.get()))?;
-        metadata.remove("managedFields");
+        let applied = metadata.remove("managedFields").map(applied_fields).transpose()?.flatten();
+        metadata.extend(applied.as_deref().map(|applied| ("managedFields".into(), applied)));
         let metadata = serde_json::value::to_raw_value(&metadata)?;
         // Items of built-in lists lack their type.
         let api_version = serde_json::value::to_raw_value(&kind.api_version())?;

@@ -37,6 +37,14 @@ impl Finding {
         }
     }
 
+    pub fn overlap(earlier_request: &str) -> Self {
+        Self::general(
+            Reason::OverlappingRequest,
+            format!("the request {earlier_request} is removing some of the same objects, and goes first"),
+            format!("Let it finish, or stop it: kubectl delete tdr {}", shell_word(earlier_request)),
+        )
+    }
+
     /// A skipped cleanup that must be recorded, since the teardown erases what shows it.
     pub fn is_seen_only_at_start(&self) -> bool {
         matches!(self.reason, Reason::DeleteHook | Reason::ControllerGone)

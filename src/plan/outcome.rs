@@ -289,6 +289,13 @@ impl Plan {
         self.steps.iter().filter_map(|step| Some((step, step.action?, step.object.as_ref()?)))
     }
 
+    /// The UIDs of the objects that no other teardown may work on meanwhile.
+    pub fn claims(&self) -> impl Iterator<Item = &String> {
+        self.shown()
+            .filter(|(_, action, _)| !matches!(action, Action::Keep | Action::Unmark))
+            .map(|(.., object)| &object.uid)
+    }
+
     /// How many objects are yet to be removed.
     pub fn remaining(&self) -> usize {
         self.steps.iter().filter_map(Step::lasting).filter(|(action, _)| action.removes()).count()

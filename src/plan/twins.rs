@@ -2,7 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{helm::release_of, install::Matched, scope::Scope, view::Node};
+use super::{
+    helm::release_of,
+    install::Matched,
+    scope::Scope,
+    view::{Node, Nodes},
+};
 use crate::model::builtin;
 
 impl<'a> Scope<'a> {
@@ -16,17 +21,27 @@ impl<'a> Scope<'a> {
 
         let mut spared = BTreeMap::new();
         let our_releases: BTreeSet<_> = ours.iter().filter_map(|node| release_of(node.object)).collect();
+        let bound_here: Nodes = matched.all.iter().flat_map(|&node| self.needed_in(node, home)).collect();
+        // A role that nothing binds, such as one that aggregates into view, may be either install's.
+        let is_unclaimed = |node: &Node<'a>| {
+            node.is(builtin::CLUSTER_ROLE)
+                && !bound_here.contains(node)
+                && release_of(node).is_none_or(|release| !our_releases.contains(&release))
+        };
         for twin in twins {
             let release = release_of(twin.object).filter(|release| !our_releases.contains(release));
             for &node in matched.all.iter().filter(|node| node.namespace != home && !node.is(builtin::CRD)) {
                 let is_same_release = release.is_some() && release_of(&node) == release;
-                let needed = self.needed_in(node, &twin.namespace).into_iter().chain(is_same_release.then_some(node));
+                let needed = self
+                    .needed_in(node, &twin.namespace)
+                    .into_iter()
+                    .chain((is_same_release || is_unclaimed(&node)).then_some(node));
                 spared.extend(needed.map(|node| (node, twin)));
             }
         }
         for (node, twin) in spared {
             if matched.all.remove(&node) {
-                self.keep(node, format!("it serves {twin}, which is outside the install namespace"));
+                self.keep(node, format!("it may serve {twin}, which is outside the install namespace"));
             }
         }
     }

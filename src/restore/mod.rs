@@ -1,5 +1,6 @@
 //! Puts back what a teardown removed. It overwrites nothing, so it can be repeated.
 
+mod manifest;
 mod plan;
 
 use std::{
@@ -12,7 +13,10 @@ use futures::{StreamExt, stream};
 pub use plan::{Restoration, was_being_deleted};
 use serde_json::{Value, json};
 
-use self::plan::{Creation, RESTORED_FROM, Undo, Wave, manifest, retied};
+use self::{
+    manifest::{RESTORED_FROM, manifest, retied},
+    plan::{Creation, Undo, Wave},
+};
 use crate::{
     api::{Finding, Reason},
     backup::{Entry, Ledger, Record, RecordError, Store},
@@ -54,25 +58,39 @@ pub async fn survey(
     ledger: &Ledger,
     catalog: &Catalog,
 ) -> Result<Restoration, ApiError> {
-    let namespaces: HashSet<_> =
-        saved.iter().map(|saved| saved.id.namespace.clone()).filter(|n| !n.is_empty()).collect();
+    let ids = saved.iter().map(|saved| &saved.id).chain(ledger.changes.values().flatten().map(|change| &change.id));
+    let namespaces: HashSet<_> = ids.map(|id| id.namespace.clone()).filter(|name| !name.is_empty()).collect();
     let observer = Observer { cluster, fallback_namespaces: namespaces.into_iter().collect() };
     let snapshot = observer.observe(None, |_| Wanted::default()).await?;
     Ok(observer.satisfy(snapshot, |snapshot| plan::plan(saved, ledger, snapshot, catalog)).await?.1)
 }
 
-/// Returns what failed. `on_write` is called as each object is done.
-pub async fn run(cluster: &Cluster, plan: &Restoration, on_write: impl Fn()) -> Vec<Finding> {
-    let (mut uids, mut failures) = (plan.uids.clone(), Vec::new());
-    let mut failed = |object: &Object, error: ApiError| {
-        // The server may quote what it refused, which for a Secret must not be shown.
-        let hides = object.is(builtin::SECRET) && matches!(error.code(), Some(400 | 422));
-        let message = if hides { "the API server found it invalid".into() } else { error.to_string() };
-        failures.push(Finding::about(object, Reason::WriteFailed, message, "Remove the cause, and restore again"));
-    };
+pub struct Outcome {
+    pub failed: Vec<Finding>,
+    /// How many writes were not tried, since they would start a controller or call one.
+    pub held_back: usize,
+}
+
+fn failure(object: &Object, error: &ApiError) -> Finding {
+    // The server may quote what it refused, which for a Secret must not be shown.
+    let hides = object.is(builtin::SECRET) && matches!(error.code(), Some(400 | 422));
+    let message = if hides { "the API server found it invalid".into() } else { error.to_string() };
+    Finding::about(object, Reason::WriteFailed, message, "Remove the cause, and restore again")
+}
+
+/// `on_write` is called as each object is done.
+pub async fn run(cluster: &Cluster, plan: &Restoration, despite_failures: bool, on_write: impl Fn()) -> Outcome {
+    let (mut uids, mut failures) = (plan.uids.clone(), plan.unread.clone());
     // Objects, each with owner references that it should have and may not have yet.
     let mut untied: Vec<(Obj, Value)> = Vec::new();
     for wave in [Wave::Namespaces, Wave::Definitions, Wave::Objects, Wave::Controllers, Wave::Hooks] {
+        // A controller that misses some of its objects may destroy what they stood for.
+        if wave >= Wave::Controllers && !failures.is_empty() && !despite_failures {
+            let creations = plan.creations.range((wave, 0)..).flat_map(|(_, creations)| creations);
+            let held_back = creations.count() + plan.undos.iter().filter(|undo| undo.wave >= wave).count();
+            return Outcome { failed: failures, held_back };
+        }
+        let mut failed = |object: &Object, error: ApiError| failures.push(failure(object, &error));
         for (_, creations) in plan.creations.range((wave, 0)..=(wave, usize::MAX)) {
             let known = &uids;
             let made =
@@ -101,13 +119,18 @@ pub async fn run(cluster: &Cluster, plan: &Restoration, on_write: impl Fn()) -> 
             Some((latest, entry.1.clone()))
         });
         untied = tied.collect();
-        for (undo, result) in
-            each(cluster, &patched, |undo| cluster.patch(&undo.object, undo.change.undo.clone(), false)).await
-        {
+        for (undo, result) in each(cluster, &patched, |undo| take_back(cluster, undo)).await {
             result.map_err(|error| failed(&undo.object, error)).ok();
         }
     }
-    failures
+    Outcome { failed: failures, held_back: 0 }
+}
+
+async fn take_back(cluster: &Cluster, undo: &Undo) -> Result<(), ApiError> {
+    for patch in [&undo.change.undo].into_iter().chain(&undo.hand_back) {
+        cluster.patch(&undo.object, patch.clone(), false).await?;
+    }
+    Ok(())
 }
 
 async fn each<'i, I, T, F: Future<Output = T>>(
@@ -124,10 +147,10 @@ async fn each<'i, I, T, F: Future<Output = T>>(
 }
 
 async fn create(cluster: &Cluster, creation: &Creation, uids: &HashMap<String, String>) -> Result<Object, ApiError> {
-    let Creation { object, status, made, .. } = creation;
+    let Creation { object, status, hand_back, made, .. } = creation;
     let mut made = made.as_deref().cloned();
     let mut patience = 20;
-    let made = loop {
+    let mut made = loop {
         if let Some(made) = made {
             break made;
         }
@@ -152,13 +175,19 @@ async fn create(cluster: &Cluster, creation: &Creation, uids: &HashMap<String, S
             Err(error) => return Err(error),
         };
     };
-    if let Some(status) = status.as_ref().filter(|_| made.annotations.get(RESTORED_FROM) == Some(&object.uid)) {
+    if made.annotations.get(RESTORED_FROM) != Some(&object.uid) {
+        return Ok(made);
+    }
+    if let Some(status) = status {
         match cluster.put_status(&made, status, &[]).await {
-            Ok(Some(updated)) => return Ok(updated),
+            Ok(Some(updated)) => made = updated,
             // Without a status subresource, the status went in with the object.
             Err(error) if error.code() != Some(404) => return Err(error),
             _ => {}
         }
+    }
+    if let Some(patch) = hand_back {
+        made = cluster.patch(&made, patch.clone(), false).await?.unwrap_or(made);
     }
     Ok(made)
 }
@@ -184,7 +213,7 @@ async fn tie(
             let all: Vec<_> = current.owners.iter().map(|owner| json!(owner)).chain(missing).collect();
             let result = cluster.patch(&current, json!({"metadata": {"ownerReferences": all}}), true).await;
             if result.as_ref().is_err_and(ApiError::is_outdated) && conflicts < 10 {
-                let Some(fresh) = cluster.read(&Query::of(object)).await?.filter(|o| o.uid == object.uid) else {
+                let Some(fresh) = cluster.reread(object).await? else {
                     return Ok(None);
                 };
                 (current, conflicts) = (fresh, conflicts + 1);

@@ -7,17 +7,17 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::Saved;
+use super::{
+    Saved,
+    manifest::{RESTORED_FROM, hand_back},
+};
 use crate::{
     api::{Finding, Reason},
     backup::{Change, Ledger},
-    model::{Crd, Identity, Kind, Obj, Object, Snapshot, Wanted, builtin},
+    model::{Crd, Identity, Kind, Listing, Obj, Object, Snapshot, Wanted, builtin, group_of},
     plan::{Action, Role},
     profiles::Catalog,
 };
-
-/// On what we have put back, holding its old UID, so that a second run recognises it.
-pub const RESTORED_FROM: &str = "teardown.dev/restored-from";
 
 /// Things come back in this order, and owners before their dependents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +36,9 @@ pub struct Creation {
     pub wave: Wave,
     /// The status that its controller needs, if any.
     pub status: Option<Value>,
-    /// What an earlier run made, but did not get to give its status.
+    /// See [`hand_back`].
+    pub hand_back: Option<Value>,
+    /// What an earlier run made, but did not get to finish.
     pub made: Option<Obj>,
     pub has_new_crd: bool,
 }
@@ -44,6 +46,7 @@ pub struct Creation {
 pub struct Undo {
     pub object: Obj,
     pub change: Change,
+    pub hand_back: Option<Value>,
     pub wave: Wave,
 }
 
@@ -60,6 +63,8 @@ pub struct Restoration {
     pub lost: Vec<Finding>,
     /// What cannot be brought back yet.
     pub pending: Vec<Finding>,
+    /// What cannot be judged, since something cannot be read.
+    pub unread: Vec<Finding>,
     pub notes: Vec<String>,
 }
 
@@ -75,7 +80,7 @@ pub fn plan(saved: &[Saved], ledger: &Ledger, snapshot: &Snapshot, catalog: &Cat
     let everything = snapshot.listings().flat_map(|listing| &listing.objects);
     planner.plan.uids.extend(everything.map(|object| (object.uid.clone(), object.uid.clone())));
     planner.creations(saved);
-    planner.undos(ledger);
+    planner.undos(ledger, saved);
     if ledger.header.spec.cleans_up() {
         planner.plan.notes.push(
             "This teardown let controllers clean up. Cloud resources and data that they destroyed do not come back; \
@@ -83,12 +88,7 @@ pub fn plan(saved: &[Saved], ledger: &Ledger, snapshot: &Snapshot, catalog: &Cat
                 .into(),
         );
     }
-    let is_helms = |creation: &Creation| creation.object.annotations.get("meta.helm.sh/release-name").is_some();
-    if planner.plan.creations.values().flatten().any(is_helms) {
-        let note =
-            "Restored fields belong to teardown, so with Helm 4 give the release's next upgrade --force-conflicts.";
-        planner.plan.notes.push(note.into());
-    }
+
     if planner.wanted.is_empty() { Ok(planner.plan) } else { Err(planner.wanted) }
 }
 
@@ -106,12 +106,34 @@ impl Planner<'_> {
         self.snapshot.find(id.kind_name(), &id.namespace, &id.name).cloned()
     }
 
-    fn body(&mut self, object: &Obj) -> Value {
-        let is_readable = self.snapshot.listing(object.kind.name()).is_some_and(|listing| listing.error.is_none());
-        if object.body.is_none() && is_readable {
+    fn text<'o>(&mut self, object: &'o Obj) -> &'o str {
+        if object.body.is_none() {
             self.wanted.bodies.insert(object.uid.clone(), object.clone());
         }
-        object.parse().unwrap_or_default()
+        object.body.as_deref().unwrap_or_default()
+    }
+
+    fn body(&mut self, object: &Obj) -> Value {
+        serde_json::from_str(self.text(object)).unwrap_or_default()
+    }
+
+    /// Reports it if one of the kinds that decide this object's fate cannot be read.
+    fn is_unread<'k>(&mut self, id: &Identity, kinds: impl IntoIterator<Item = (&'k str, &'k str)>) -> bool {
+        let why = kinds.into_iter().find_map(|(group, kind)| match self.snapshot.listing((group, kind)) {
+            Some(listing) if listing.covers(&id.namespace) => None,
+            Some(Listing { kind, error, .. }) => {
+                let cause = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+                Some(format!("{} cannot be listed{cause}", kind.resource()))
+            }
+            None => self.snapshot.stale.iter().any(|stale| stale.0 == group).then(|| format!("{group} is unavailable")),
+        });
+        let Some(why) = why else { return false };
+        self.plan.unread.push(Finding::general(
+            Reason::Unreadable,
+            format!("{id}: {why}"),
+            "Make that work, and restore again",
+        ));
+        true
     }
 
     /// Each kind at the version that its objects were saved in.
@@ -138,8 +160,12 @@ impl Planner<'_> {
         let crds: HashSet<_> = saved.iter().filter(|s| s.id.kind_name() == builtin::CRD).map(|s| &s.id.name).collect();
         let namespaces: HashSet<_> =
             saved.iter().filter(|s| s.id.kind_name() == builtin::NAMESPACE).map(|s| &s.id.name).collect();
+        let sees_namespaces = self.snapshot.listing(builtin::NAMESPACE).is_some_and(|listing| listing.covers(""));
         let mut creations = Vec::new();
         for Saved { id, role, body } in saved {
+            if self.is_unread(id, [id.kind_name()]) {
+                continue;
+            }
             let kind = kinds.get(&(id.api_version.clone(), id.kind.clone()));
             let Some(object) = kind.and_then(|kind| Object::from_metadata(kind, body).ok()) else {
                 self.plan.lost.push(Finding::general(
@@ -149,7 +175,11 @@ impl Planner<'_> {
                 ));
                 continue;
             };
-            let object = Object { body: Some(body.clone()), ..object };
+            let owners = object.owners.iter().map(|owner| (group_of(&owner.api_version), owner.kind.as_str()));
+            if self.is_unread(id, owners.chain(object.kind.group.contains('.').then_some(builtin::CRD))) {
+                continue;
+            }
+            let (object, appliers) = (Object { body: Some(body.clone()), ..object }, hand_back(body));
             let live = self.live(id);
             let namespace = self.snapshot.find(builtin::NAMESPACE, "", &id.namespace);
             let crd = self.snapshot.find(builtin::CRD, "", &object.kind.resource());
@@ -177,22 +207,29 @@ impl Planner<'_> {
                 let lacks_status = |status: &Value, now: Value| {
                     status.as_object().into_iter().flatten().all(|(key, _)| now["status"][key].is_null())
                 };
-                match status.filter(|status| is_ours && lacks_status(status, self.body(&live))) {
-                    Some(status) => creations.push(Creation {
+                let status = status.filter(|status| is_ours && lacks_status(status, self.body(&live)));
+                let hand_back = appliers.filter(|_| is_ours && hand_back(self.text(&live)).is_none());
+                if status.is_some() || hand_back.is_some() {
+                    creations.push(Creation {
                         object,
                         wave: Wave::Objects,
-                        status: Some(status),
+                        status,
+                        hand_back,
                         made: Some(live),
                         has_new_crd,
-                    }),
-                    None => self.plan.present += 1,
+                    });
+                } else {
+                    self.plan.present += 1;
                 }
-            } else if let Some(why) = why_lost(&object, namespace.is_some() || namespaces.contains(&id.namespace)) {
+            } else if let Some(why) =
+                why_lost(&object, namespace.is_some() || !sees_namespaces || namespaces.contains(&id.namespace))
+            {
                 self.plan
                     .lost
                     .push(Finding { finalizers: Vec::new(), ..Finding::about(&object, Reason::Other, why, "") });
             } else if !object.is(builtin::LEASE) {
-                creations.push(Creation { wave: wave(&object, *role), object, status, made: None, has_new_crd });
+                let wave = wave(&object, *role);
+                creations.push(Creation { object, wave, status, hand_back: appliers, made: None, has_new_crd });
             }
         }
         self.plan.creations = by_ownership(creations);
@@ -209,12 +246,16 @@ impl Planner<'_> {
     }
 
     /// Takes back only what is still as we left it.
-    fn undos(&mut self, ledger: &Ledger) {
+    fn undos(&mut self, ledger: &Ledger, saved: &[Saved]) {
+        let bodies: HashMap<_, _> = saved.iter().map(|saved| (&saved.id.uid, &saved.body)).collect();
         let untied = std::mem::take(&mut self.untied);
         let mut changes: Vec<_> = ledger.changes.values().flatten().chain(&untied).collect();
         changes.sort_by_key(|change| (change.action, &change.id.kind, &change.id.namespace, &change.id.name));
         let returning: HashSet<_> = self.plan.creations.values().flatten().map(|c| c.object.uid.clone()).collect();
         for change in changes {
+            if !change.undo.is_null() && self.is_unread(&change.id, [change.id.kind_name()]) {
+                continue;
+            }
             let Some(object) = self.live(&change.id).filter(|live| live.uid == change.id.uid && !live.is_terminating())
             else {
                 continue;
@@ -233,7 +274,10 @@ impl Planner<'_> {
                 Action::Repair => Wave::Hooks,
                 _ => Wave::Objects,
             };
-            self.plan.undos.extend(is_due.then(|| Undo { object, change: change.clone(), wave }));
+            // The saved appliers are still right only if our change was the last.
+            let is_last = ledger.pins.get(&object.uid).is_some_and(|pin| pin.generation + 1 == object.generation);
+            let hand_back = bodies.get(&object.uid).filter(|_| is_due && is_last).and_then(|body| hand_back(body));
+            self.plan.undos.extend(is_due.then(|| Undo { object, change: change.clone(), hand_back, wave }));
         }
     }
 }
@@ -304,37 +348,4 @@ fn by_ownership(creations: Vec<Creation>) -> BTreeMap<(Wave, usize), Vec<Creatio
             .push(creation);
     }
     ordered
-}
-
-/// The object as a new one: without what the server sets, and tied to its owners' new UIDs.
-pub fn manifest(object: &Object, uids: &HashMap<String, String>) -> Value {
-    let mut body: Value = object.parse().filter(Value::is_object).unwrap_or(json!({}));
-    let old = body["metadata"].take();
-    let owners = object.owners.iter().filter_map(|owner| Some(retied(json!(owner), uids.get(&owner.uid)?)));
-    let finalizers = object.finalizers.iter().filter(|finalizer| !builtin::is_kubernetes_finalizer(finalizer));
-    body["metadata"] = json!({
-        "name": object.name,
-        "namespace": object.namespace,
-        "labels": old["labels"],
-        "annotations": old["annotations"],
-        "finalizers": finalizers.collect::<Vec<_>>(),
-        "ownerReferences": owners.collect::<Vec<_>>(),
-    });
-    body["metadata"]["annotations"][RESTORED_FROM] = json!(object.uid);
-    body["metadata"].as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    // Its address may have been given away since.
-    if object.is(builtin::SERVICE)
-        && let Some(spec) =
-            body["spec"].as_object_mut().filter(|spec| spec.get("clusterIP").is_none_or(|ip| ip != "None"))
-    {
-        spec.retain(|key, _| !key.starts_with("clusterIP"));
-    }
-    body
-}
-
-pub fn retied(mut owner: Value, uid: &str) -> Value {
-    if owner.is_object() {
-        owner["uid"] = json!(uid);
-    }
-    owner
 }

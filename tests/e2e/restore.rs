@@ -176,6 +176,70 @@ fn after_a_cleanup_it_says_what_does_not_come_back() {
     assert_owns(&cluster, "Widget/default/database", "Secret/default/password");
 }
 
+#[test]
+fn controllers_wait_while_an_object_cannot_be_read_or_written() {
+    let cluster = Cluster::start();
+    let objects = widget_family(&cluster);
+    cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"))).run(&["--backup", "b"]).exits(0);
+    let proxy = cluster.proxy("cli");
+    let restore = |flags: &[&str]| {
+        cluster.run(proxy.route(cluster.command("teardown", &[&["restore", "--backup", "b", "--yes"], flags].concat())))
+    };
+
+    proxy.inject(|call| call.is("GET", "/configmaps").then_some(Fault::Refuse(403)));
+    restore(&[]).fails(1, "1 object could not").says("ConfigMap default/made: configmaps cannot be listed");
+    cluster.assert_gone(&[WIDGET_CONTROLLER]);
+
+    cluster.patch("Widget/default/child", json!({"metadata": {"finalizers": null}}));
+    cluster.delete("Widget/default/child");
+    proxy.inject(|call| (call.method != "GET" && call.path.contains("/widgets")).then_some(Fault::Refuse(422)));
+    restore(&[]).exits(1).says("Controllers and webhooks wait (1 change)");
+    cluster.assert_gone(&[WIDGET_CONTROLLER]);
+    restore(&["--despite-failures"]).exits(1);
+    assert!(cluster.exists(WIDGET_CONTROLLER));
+
+    proxy.release();
+    restore(&[]).exits(0);
+    assert_back(&cluster, &objects);
+    assert_owns(&cluster, "Widget/default/child", "ConfigMap/default/made");
+}
+
+#[test]
+fn helm_upgrades_what_was_restored_without_conflict_and_drops_what_left_the_chart() {
+    let cluster = Cluster::start();
+    let deploy = |data: Value, replicas: u8| {
+        let mut objects = operator_install("widget", &[crd("example.com", "Widget")]).split_off(1);
+        let workload = objects.pop().unwrap().with(json!({"spec": {"replicas": replicas}}));
+        objects.extend([
+            workload,
+            config_map("widget-system", "settings").with(json!({"data": null})).with(json!({ "data": data })),
+        ]);
+        let chart = cluster.write_chart("widget", &[], &objects);
+        cluster.helm(&["upgrade", "--install", "widget", &chart, "-n", "widget-system", "--create-namespace"]);
+    };
+    deploy(json!({"changed": "1", "dropped": "1"}), 1);
+    let spec = "target: {installNamespace: widget-system, helmRelease: {name: widget}}\ndeletionPolicy: Orphan";
+    let (proxy, file) = (cluster.proxy("cli"), cluster.request_file("widget", spec));
+    let [run, restore] = [["run", "-f", &file], ["restore", "-o", "text"]]
+        .map(|args| move || [&args[..], &["--backup", "b", "--yes"]].concat());
+    let interrupt = |args: Vec<&str>, method, path| {
+        proxy.pause_at(method, path, || cluster.spawn(proxy.route(cluster.command("teardown", &args)))).kill();
+        wait_until("its call is given up", || proxy.hanging() == 0);
+    };
+
+    interrupt(run(), "DELETE", "/widgets.example.com");
+    cluster.cli(&restore()).exits(0).says("~ start Deployment");
+    deploy(json!({"changed": "1", "dropped": "1"}), 2);
+
+    cluster.cli(&run()).exits(0);
+    interrupt(restore(), "PATCH", "/configmaps/settings");
+    cluster.cli(&restore()).exits(0);
+    cluster.cli(&restore()).exits(0).says("Nothing to restore");
+    deploy(json!({"changed": "2"}), 3);
+
+    assert_eq!(cluster.get("ConfigMap/widget-system/settings")["data"], json!({"changed": "2"}));
+}
+
 /// The fixture is the backup of `widget_family` under Orphan. It must never be made again: every
 /// later release has to read these bytes.
 #[test]

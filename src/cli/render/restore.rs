@@ -53,13 +53,20 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
     }
     text += &findings("Cannot be brought back", &plan.lost, plan.lost.len(), false);
     text += &findings("Cannot be brought back yet", &plan.pending, plan.pending.len(), false);
+    text += &findings("Cannot be read", &plan.unread, plan.unread.len(), false);
     text.extend(plan.notes.iter().map(|note| "\n".to_owned() + &paragraph("! ", note)));
     text
 }
 
-pub fn ending(plan: &Restoration, failed: &[Finding]) -> String {
+pub fn ending(plan: &Restoration, failed: &[Finding], held_back: usize) -> String {
     if !failed.is_empty() {
-        return findings("Failed", failed, failed.len(), false);
+        let waiting = format!(
+            "Controllers and webhooks wait ({}), since a controller that misses some of its objects may destroy what \
+             they stood for. To go on without those, give --despite-failures.",
+            counted(held_back, "change")
+        );
+        let waiting = if held_back > 0 { format!("\n{}", paragraph("! ", &waiting)) } else { String::new() };
+        return findings("Failed", failed, failed.len(), false) + &waiting;
     }
     let made = format!("{} {}", style("Restored").green().bold(), counted(plan.creation_count(), "object"));
     match plan.undos.len() {

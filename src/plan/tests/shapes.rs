@@ -71,6 +71,14 @@ fn a_crd_that_is_terminating_cannot_be_kept() {
     assert_eq!(plan.blockers[0].reason, Reason::AlreadyTerminating);
 }
 
+#[test]
+fn a_role_that_either_of_two_installs_may_need_stays() {
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "", "viewer").labelled();
+    let actions = |world: World| world.plan(&spec("deletionPolicy: Orphan\ncrdPolicy: Keep")).actions_on("viewer");
+    assert_eq!(actions(World::with([role.clone()])), [Action::Delete]);
+    assert_eq!(actions(World::with([role, deployment("apps", "twin").labelled()])), [Action::Keep]);
+}
+
 fn about_widgets(rule: Value) -> Value {
     json!({"kinds": [rule.set("match.kinds", json!(["Widget"]))]})
 }

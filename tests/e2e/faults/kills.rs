@@ -104,7 +104,7 @@ fn kill_at_every_write(cluster: &Cluster, supervisor: &mut Supervisor, policy: &
 fn orphan_and_restore(shell: Shell) {
     let cluster = Cluster::start();
     let mut supervisor = cluster.supervise(shell);
-    let (outcome, removed) = kill_at_every_write(&cluster, &mut supervisor, "Orphan");
+    let (outcome, mut removed) = kill_at_every_write(&cluster, &mut supervisor, "Orphan");
     removed[0].assert_orphaned(&cluster);
     assert_eq!(outcome["cleanups"], 0);
 
@@ -114,15 +114,20 @@ fn orphan_and_restore(shell: Shell) {
         supervisor.run(|| cluster.command("teardown", &[&["restore", "--yes"], source].concat()), || ()).exits(0);
         tiny.state(&cluster)
     };
-    let mut supervisor = cluster.supervise(Shell::CommandLine);
-    let (expected, writes) = undisturbed(&mut supervisor, &removed[0], |it| restore(it, &removed[0]));
+    let mut restorer = cluster.supervise(Shell::CommandLine);
+    let (expected, writes) = undisturbed(&mut restorer, &removed[0], |it| restore(it, &removed[0]));
     let untouched = install(&cluster, ["untouched".into()]).remove(0);
     let _controller = untouched.start_controller(&cluster);
     assert_eq!(expected, untouched.state(&cluster));
 
-    assert!((8..removed.len()).contains(&writes.len()), "{writes:#?}");
+    assert!(writes.len() >= 8, "{writes:#?}");
+    supervisor.proxy.release();
+    for tiny in install(&cluster, (removed.len()..=writes.len()).map(|index| format!("spare{index}"))) {
+        tear_down(&cluster, &mut supervisor, &tiny, "Orphan");
+        removed.push(tiny);
+    }
     for (write, tiny) in writes.iter().zip(&removed[1..]) {
-        assert_eq!(killed_at(write, &mut supervisor, tiny, |it| restore(it, tiny)), expected, "killed at {write}");
+        assert_eq!(killed_at(write, &mut restorer, tiny, |it| restore(it, tiny)), expected, "killed at {write}");
     }
 }
 

@@ -97,7 +97,10 @@ impl Tiny {
             let owner = |tie: &Value| {
                 left.iter().find(|it| tie["uid"] == it.uid()).map_or("one that is gone".into(), Value::id)
             };
+            let managers = object.items("/metadata/managedFields").iter();
+            let appliers = managers.filter(|it| it["operation"] == "Apply" && it["manager"] != "teardown");
             let facts = json!({
+                "appliers": appliers.map(|it| &it["manager"]).collect::<Vec<_>>(),
                 "terminating": object.is_terminating(),
                 "finalizers": object.finalizers(),
                 "owners": object.owners().iter().map(owner).collect::<Vec<_>>(),

@@ -135,6 +135,8 @@ fn overlapping_requests_take_turns(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny
     let second = cluster.prepare(tiny.request("Delete").with(json!({"metadata": {"name": "second"}})));
     second.submit();
     assert!(second.is_blocked("OverlappingRequest").text("/message").contains(&tiny.name));
+    let by_hand = cluster.run(second.run_command(&[])).exits(3).json();
+    assert_eq!(by_hand.text("/plan/blockers/0/reason"), "OverlappingRequest");
     assert!(second.writes().is_empty());
     proxy.release();
 
