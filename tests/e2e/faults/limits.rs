@@ -75,8 +75,13 @@ fn backups(cluster: &Cluster) {
         path
     };
     assert_unusable(&sparse(gzip([start]), 4097 * MIB), "limit of 4 GiB");
-    let padded_line = gzip([r#"{"milestone":"joined"}"#, &" ".repeat(15 * MIB), "\n"]);
-    let swollen = [gzip([start]), padded_line.repeat(280)].concat();
+    let large_object = |n: usize| {
+        let id = json!({"apiVersion": "v1", "kind": "Secret", "name": n.to_string(), "uid": n.to_string()});
+        let line = json!({"object": {"id": id, "role": "Install", "generation": 1, "own": false, "body": "BODY"}});
+        gzip([line.to_string().replace("BODY", &"x".repeat(15 * MIB)), "\n".into()])
+    };
+    // The first twenty are distinct, and holding them would pass the cap.
+    let swollen = [gzip([start]), (0..20).flat_map(large_object).collect(), large_object(0).repeat(260)].concat();
     assert_unusable(&cluster.write("swollen", swollen), "limit of 4 GiB");
     assert_unusable(&sparse(Vec::new(), 4000 * MIB), "not a teardown backup");
     assert_unusable("/dev/zero", "not a teardown backup");
