@@ -134,6 +134,30 @@ fn an_inventory_that_is_taken_over_is_deleted_as_its_manager_would_have() {
 }
 
 #[test]
+fn a_helm_release_that_is_taken_over_loses_its_objects_and_its_records() {
+    let cluster = Cluster::start();
+    cluster.install_flux();
+    let release = cluster.create(flux_object("HelmRelease", "default", "shop"));
+    let source = flux_object("GitRepository", "default", "made").with(json!({"metadata": {"finalizers": null}}));
+    let kept = annotated(secret("default", "key"), "helm.sh/resource-policy", "keep");
+    let objects = [config_map("default", "app"), source, kept].map(|it| it.with(Tool::Flux.marks(&release, &it)));
+    cluster.deploy_chart("shop", "default", &cluster.write_chart("shop", &[], &objects));
+    cluster.patch_status(&release.id(), json!({"storageNamespace": "default"}));
+    let controller = StandIn::new("Deployment/flux-system/helm-controller", &["HelmRelease"]);
+    let _controller = controller.finalizer(FLUX_FINALIZER).start(&cluster);
+    let kept = cluster.get("Secret/default/key");
+
+    let teardown = cluster.prepare(request("flux", &format!("{FLUX}\ndeletionPolicy: Delete")));
+    let status = teardown.run(&[]).exits(0).json();
+
+    assert_eq!(teardown.actions(&release.id()), ["Suspend", "Delete"]);
+    assert_eq!(status.text("/skippedCleanups/0/reason"), "DeleteHook");
+    cluster.assert_gone(&["ConfigMap/default/app"]);
+    cluster.assert_kept([&kept]);
+    assert_eq!(cluster.helm(&["list", "--all-namespaces", "--short"]), "");
+}
+
+#[test]
 fn what_its_user_suspended_blocks_until_it_is_resumed_or_listed_under_orphan() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
