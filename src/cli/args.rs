@@ -154,7 +154,7 @@ pub struct Restore {
     pub backup: Option<PathBuf>,
     /// Start the controllers even if some objects cannot be put back
     #[arg(long)]
-    pub despite_failures: bool,
+    pub start_anyway: bool,
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,

@@ -50,7 +50,7 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     bar.set_length(creations as u64);
     let stop = interrupted()?;
     let restore::Outcome { failed, held_back } = tokio::select! {
-        outcome = restore::run(&cluster, &plan, args.despite_failures, || bar.inc(1)) => outcome,
+        outcome = restore::run(&cluster, &plan, args.start_anyway, || bar.inc(1)) => outcome,
         () = stop => return Err(Failure::Unfinished("interrupted; the same command resumes".into())),
     };
     bar.finish_and_clear();

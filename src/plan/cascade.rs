@@ -5,13 +5,26 @@ use super::{
     scope::{Role, Scope, is_ours},
     view::Node,
 };
-use crate::{
-    api::Reason,
-    model::{Crd, builtin},
-};
+use crate::{api::Reason, model::builtin};
 
 impl<'a> Scope<'a> {
+    /// One cascade may take what another turns out to spare. Then all are traced again, knowing that.
     pub fn spread(&mut self) {
+        let (targets, taken_by, blockers) = (self.members.clone(), self.taken_by.clone(), self.blockers.len());
+        loop {
+            let known = self.kept.len();
+            self.trace_cascades();
+            if self.kept.len() == known || !self.kept.keys().any(|node| self.goes(*node) && !targets.contains_key(node))
+            {
+                return self.note_what_was_made();
+            }
+            (self.members, self.taken_by) = (targets.clone(), taken_by.clone());
+            (self.inventories, self.taken_over, self.orphaning) = Default::default();
+            self.blockers.truncate(blockers);
+        }
+    }
+
+    fn trace_cascades(&mut self) {
         self.resume_cascades();
         let mut pending = self.with_role(|_| true);
         let mut containers = Vec::new();
@@ -28,7 +41,6 @@ impl<'a> Scope<'a> {
                 self.empty_container(container, &mut pending);
             }
         }
-        self.note_what_was_made();
     }
 
     /// What an earlier pass set going, and whose cause may be gone by now.
@@ -104,7 +116,7 @@ impl<'a> Scope<'a> {
             } else if let Some(why) = self.why_spared(node) {
                 self.keep(node, why);
                 self.orphaning.extend((role.is_resource() || role == Role::Inventory).then_some(owner));
-            } else if keeps_dependents && !is_install_plumbing {
+            } else if keeps_dependents && !node.owners.is_empty() {
                 self.keep(node, format!("{owner} has the orphan finalizer"));
             } else {
                 taken.push(node);
@@ -112,20 +124,29 @@ impl<'a> Scope<'a> {
         }
         // An owner that is deleted with Orphan propagation takes nothing along, so we must.
         for node in taken {
-            let is_collected = !self.orphaning.contains(&owner) && self.collector_finds(owner, node);
-            self.join(node, if is_collected { Role::Collected } else { Role::Inventory }, owner, pending);
+            if node.owners.is_empty() || (!self.orphaning.contains(&owner) && self.collector_finds(owner, node)) {
+                self.join(node, Role::Collected, owner, pending);
+            } else if !self.is_only_the_installs(node) {
+                self.join(node, Role::Inventory, owner, pending);
+            } else if node.is_any(&[builtin::CRD, builtin::NAMESPACE]) {
+                self.keep(node, format!("Kubernetes does not collect it with {owner}"));
+            } else {
+                self.join(node, Role::Install, owner, pending);
+            }
         }
+    }
+
+    /// Such an object must outlast the cleanups, as the install does.
+    fn is_only_the_installs(&self, node: Node<'a>) -> bool {
+        let roles: Vec<_> = self.view.ancestors(node).into_iter().filter_map(|owner| self.role(owner)).collect();
+        roles.iter().any(|role| role.is_install()) && !roles.iter().any(|role| role.is_resource())
     }
 
     /// Garbage collection leaves for good a dependent whose owner it cannot look up.
     fn collector_finds(&self, owner: Node<'a>, dependent: Node<'a>) -> bool {
-        let is_served = |api_version: &str| {
-            let versions = || self.view.parse::<Crd>(self.view.crd_of(&owner.kind)?).map(|crd| crd.served());
-            api_version == owner.kind.api_version()
-                || versions().into_iter().flatten().any(|kind| kind.api_version() == api_version)
-        };
         let mut references = dependent.owners.iter().filter(|reference| reference.uid == owner.uid);
-        (dependent.kind.namespaced || !owner.kind.namespaced) && references.all(|it| is_served(&it.api_version))
+        (dependent.kind.namespaced || !owner.kind.namespaced)
+            && references.all(|it| self.view.serves(owner, &it.api_version))
     }
 
     pub fn join(&mut self, node: Node<'a>, role: Role, cause: Node<'a>, pending: &mut Vec<Node<'a>>) {
@@ -133,7 +154,7 @@ impl<'a> Scope<'a> {
             pending.push(node);
         }
         match role {
-            Role::Inventory => self.taken_by.remove(&node),
+            Role::Inventory | Role::Install => self.taken_by.remove(&node),
             _ => self.taken_by.insert(node, cause),
         };
     }

@@ -86,13 +86,16 @@ impl<'a> Scope<'a> {
     fn check_needed_elsewhere(&mut self) {
         let view = self.view;
         for kind in view.kinds().iter().filter(|kind| kind.known.references.iter().any(|rule| rule.needed)) {
-            let is_outside = |&node: &Node<'a>| node.is_held() && !self.goes(node) && !self.controller_stops(node);
+            let is_outside = |&node: &Node<'a>| {
+                (node.is_held() || kind.known.installs) && !self.goes(node) && !self.controller_stops(node)
+            };
             for node in view.nodes_of(kind).filter(is_outside).filter(|_| !self.members.is_empty()).collect::<Vec<_>>()
             {
                 let needs = self.links(node, |rule| rule.needed).into_iter().filter(|link| link.needed);
                 if let Some(needed) = needs.filter_map(|link| link.to).find(|&to| self.goes(to) && !to.is_terminating())
                 {
-                    let message = format!("it is outside the target, and needs {needed} for its own cleanup");
+                    let purpose = if kind.known.installs { "to run" } else { "for its own cleanup" };
+                    let message = format!("it is outside the target, and needs {needed} {purpose}");
                     let remedy = format!("Remove it first, or add it to the target: {}", kubectl("get", &node));
                     self.block(node, Reason::NeededElsewhere, message, remedy);
                 }

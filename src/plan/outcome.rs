@@ -345,6 +345,13 @@ impl Plan {
                 Work::Patch { .. } | Work::Detach(_) | Work::Strip(_) => &["patch"],
                 Work::Remove(removal) if removal.strip.is_empty() => &["delete", "watch"],
                 Work::Remove(_) => &["patch", "delete", "watch"],
+                // It may have to be deleted for its StatefulSet.
+                Work::Await
+                    if step.stage == Stage::Stop
+                        && object.owners.iter().any(|it| it.kind == builtin::STATEFUL_SET.1) =>
+                {
+                    &["delete", "watch"]
+                }
                 Work::Await => &["watch"],
                 Work::CreateNamespace(..) => &["create", "delete", "watch"],
             };

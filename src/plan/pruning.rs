@@ -80,8 +80,10 @@ impl<'a> Scope<'a> {
             if !self.is_marked_by(node, manager, manages) || holds(&manages.spares, &subject) {
                 continue;
             }
-            if holds(&manages.may_spare, &subject) && !self.goes(node) {
-                self.keep(node, format!("{manager} might not prune it, or only once someone approves"));
+            if holds(&manages.may_spare, &subject) && !self.role(node).is_some_and(Role::is_target) {
+                self.kept
+                    .entry(node)
+                    .or_insert_with(|| format!("{manager} might not prune it, or only once someone approves"));
             }
             prunable.push(node);
         }
@@ -110,7 +112,9 @@ impl<'a> Scope<'a> {
         if !cause.is_held() || !self.cleans_up(cause) {
             return;
         }
-        for node in self.casualties(cause).into_iter().filter(|&node| !self.goes(node)).collect::<Vec<_>>() {
+        // An exception goes too, but must not go by way of its cleanup.
+        let is_unplanned = |&node: &Node<'a>| !self.goes(node) || self.exempt.contains(&node);
+        for node in self.casualties(cause).into_iter().filter(is_unplanned).collect::<Vec<_>>() {
             match self.why_spared(node) {
                 None => self.join(node, Role::Pruned, cause, pending),
                 Some(why) => {

@@ -1,7 +1,7 @@
 //! A snapshot, indexed for the questions that planning asks.
 
 use std::{
-    cell::RefCell,
+    cell::{OnceCell, RefCell},
     cmp::Ordering,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     hash::{DefaultHasher, Hash, Hasher},
@@ -73,6 +73,8 @@ pub struct KindView<'a> {
     pub known: Knowledge<'a>,
     pub is_custom: bool,
     nodes: Range<usize>,
+    /// The API versions that its CRD serves.
+    served: OnceCell<Vec<String>>,
 }
 
 /// Objects whose change is a reason to plan again.
@@ -134,7 +136,8 @@ impl<'a> View<'a> {
                 None => kind.group.contains('.') && !kind.group.ends_with(".k8s.io"),
             };
             kinds_by_name.entry(kind.kind.as_str()).or_default().push(kinds.len());
-            kinds.push(KindView { listing, known: catalog.about(kind), is_custom, nodes: first..nodes.len() });
+            let (known, served) = (catalog.about(kind), OnceCell::new());
+            kinds.push(KindView { listing, known, is_custom, nodes: first..nodes.len(), served });
         }
         let by_uid = nodes.iter().map(|node| (node.object.uid.as_str(), *node)).collect();
         let (dependents, marks, wanted) = Default::default();
@@ -316,6 +319,16 @@ impl<'a> View<'a> {
 
     pub fn crd_of(&self, kind: &Kind) -> Option<Node<'a>> {
         self.find(builtin::CRD, "", &kind.resource())
+    }
+
+    /// Whether this object can be addressed at that version too.
+    pub fn serves(&self, node: Node, api_version: &str) -> bool {
+        let by_crd = || {
+            let definition = self.crd_of(&node.kind).and_then(|crd| self.parse::<Crd>(crd));
+            definition.iter().flat_map(Crd::served).map(|kind| kind.api_version()).collect()
+        };
+        api_version == node.kind.api_version()
+            || self.kind_of(node).served.get_or_init(by_crd).iter().any(|it| it == api_version)
     }
 
     pub fn require_definitions(&self) -> Result<(), Wanted> {

@@ -2,6 +2,7 @@
 
 use super::{
     finding::{kubectl, missing_right},
+    references::Address,
     scope::{Role, Scope},
     view::{KindView, Node},
 };
@@ -189,12 +190,22 @@ impl<'a> Scope<'a> {
             return;
         }
         for manager in self.inventories.keys().copied().collect::<Vec<_>>() {
-            let unseen: Vec<_> = self.inventory(manager).into_iter().flatten().filter_map(|link| link.unseen).collect();
+            let unseen = self.inventory(manager).into_iter().flatten().filter_map(|link| link.unseen);
+            let unseen: Vec<_> = unseen.filter(|address| !self.plan_mends(address)).collect();
             if !unseen.is_empty() {
                 let message = format!("it would prune what cannot be read: {}", some_of(unseen));
                 let remedy = format!("Make those readable; or, keep what it applied: {}", self.orphan_remedy(&manager));
                 self.block(manager, Reason::Unreadable, message, remedy);
             }
+        }
+    }
+
+    /// Whether the plan itself repairs or removes the API that hides this object.
+    fn plan_mends(&self, address: &Address) -> bool {
+        let [group, kind] = [&address.group, &address.kind].map(|part| part.as_deref().unwrap_or_default());
+        match self.view.kind((group, kind)) {
+            Some(kind) => self.will_be_repaired(kind),
+            None => self.foreign_stale_apis().all(|(stale, _)| stale != group),
         }
     }
 

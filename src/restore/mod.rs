@@ -79,13 +79,13 @@ fn failure(object: &Object, error: &ApiError) -> Finding {
 }
 
 /// `on_write` is called as each object is done.
-pub async fn run(cluster: &Cluster, plan: &Restoration, despite_failures: bool, on_write: impl Fn()) -> Outcome {
+pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_write: impl Fn()) -> Outcome {
     let (mut uids, mut failures) = (plan.uids.clone(), plan.unread.clone());
     // Objects, each with owner references that it should have and may not have yet.
     let mut untied: Vec<(Obj, Value)> = Vec::new();
     for wave in [Wave::Namespaces, Wave::Definitions, Wave::Objects, Wave::Controllers, Wave::Hooks] {
         // A controller that misses some of its objects may destroy what they stood for.
-        if wave >= Wave::Controllers && !failures.is_empty() && !despite_failures {
+        if wave >= Wave::Controllers && !(failures.is_empty() && plan.pending.is_empty()) && !start_anyway {
             let creations = plan.creations.range((wave, 0)..).flat_map(|(_, creations)| creations);
             let held_back = creations.count() + plan.undos.iter().filter(|undo| undo.wave >= wave).count();
             return Outcome { failed: failures, held_back };

@@ -17,6 +17,7 @@ use crate::{
     model::{Crd, Identity, Kind, Listing, Obj, Object, Snapshot, Wanted, builtin, group_of},
     plan::{Action, Role},
     profiles::Catalog,
+    text::shell_word,
 };
 
 /// Things come back in this order, and owners before their dependents.
@@ -221,13 +222,26 @@ impl Planner<'_> {
                 } else {
                     self.plan.present += 1;
                 }
-            } else if let Some(why) =
-                why_lost(&object, namespace.is_some() || !sees_namespaces || namespaces.contains(&id.namespace))
-            {
+            } else if let Some(why) = why_lost(&object) {
                 self.plan
                     .lost
                     .push(Finding { finalizers: Vec::new(), ..Finding::about(&object, Reason::Other, why, "") });
-            } else if !object.is(builtin::LEASE) {
+            } else if object.is(builtin::LEASE) {
+                continue;
+            } else if sees_namespaces
+                && namespace.is_none()
+                && !id.namespace.is_empty()
+                && !namespaces.contains(&id.namespace)
+            {
+                let remedy =
+                    format!("Make that, and restore again: kubectl create namespace {}", shell_word(&id.namespace));
+                self.plan.pending.push(Finding::about(
+                    &object,
+                    Reason::NamespaceMissing,
+                    "its namespace is gone",
+                    remedy,
+                ));
+            } else {
                 let wave = wave(&object, *role);
                 creations.push(Creation { object, wave, status, hand_back: appliers, made: None, has_new_crd });
             }
@@ -294,11 +308,9 @@ pub fn was_being_deleted(object: &Object) -> bool {
     object.is_terminating() && !object.is_any(&[builtin::CRD, builtin::NAMESPACE])
 }
 
-fn why_lost(object: &Object, has_namespace: bool) -> Option<&'static str> {
+fn why_lost(object: &Object) -> Option<&'static str> {
     if was_being_deleted(object) {
         Some("it was being deleted before the teardown began")
-    } else if !object.namespace.is_empty() && !has_namespace {
-        Some("its namespace is gone; make that, and restore again")
     } else if object.is_any(&builtin::VOLUMES) {
         Some("a volume's data is not in the backup")
     } else if object.is(builtin::JOB) {
@@ -317,7 +329,7 @@ fn wave(object: &Object, role: Role) -> Wave {
         Wave::Definitions
     } else if object.is_any(&builtin::HOOKS) {
         Wave::Hooks
-    } else if object.is_any(&builtin::WORKLOADS) && role != Role::Collected {
+    } else if role == Role::Root || (object.is_any(&builtin::WORKLOADS) && role != Role::Collected) {
         Wave::Controllers
     } else {
         Wave::Objects

@@ -14,16 +14,31 @@ fn delete_takes_what_the_collector_would_not_and_leaves_what_an_orphan_finalizer
     let keeper = widget("default", "keeper").with(json!({"metadata": {"finalizers": [WIDGET_FINALIZER, "orphan"]}}));
     let keeper = cluster.create(keeper);
     let at_lost_version = owner.with(json!({"apiVersion": "example.com/v1alpha1"}));
-    let made = [rbac("ClusterRole", "", "made").owned_by(&owner), secret("default", "old").owned_by(&at_lost_version)];
+    let workload = cluster.patch(WIDGET_CONTROLLER, json!({"metadata": {"finalizers": ["orphan"]}}));
+    let account = cluster.get("ServiceAccount/widget-system/widget-controller");
+    let made = [
+        rbac("ClusterRole", "", "made").owned_by(&owner),
+        secret("default", "old").owned_by(&at_lost_version),
+        rbac("ClusterRole", "", "of-the-install").owned_by(&account),
+    ];
     let (made, kept) = (cluster.create_all(made), cluster.create(secret("default", "kept").owned_by(&keeper)));
     cluster.restart_controller_manager();
     let controller = StandIn::widgets().start(&cluster);
 
-    cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Delete"))).run(&[]).exits(0);
+    let teardown = cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Delete")));
+    teardown.allow("Pod/widget-system/*");
+    teardown.run(&[]).exits(0);
 
     assert!(controller.did("cleaned up Widget/default/keeper"));
     made.iter().for_each(|object| cluster.assert_gone(&[&object.id()]));
     cluster.assert_kept([&kept]);
+    teardown.assert_wrote_in_order(&[
+        "delete widgets/default/owner",
+        "patch deployments/widget-system/widget-controller",
+        "delete clusterroles/of-the-install",
+    ]);
+    cluster.assert_gone(&[&workload.id()]);
+    assert_eq!(cluster.list("ReplicaSet/widget-system").len(), 1);
 }
 
 #[test]
@@ -45,6 +60,9 @@ fn a_stateful_set_whose_pods_are_all_unready_is_stopped() {
 
     let teardown = cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan")));
     teardown.allow("Pod/widget-system/shards-*");
+    let role = yaml(&cluster.cli(&["plan", "-f", &teardown.file, "-o", "rbac"]).exits(0).stdout);
+    let has = |rule: &Value, list, item: &str| rule.items(list).contains(&item.into());
+    assert!(role.items("/rules").iter().any(|rule| has(rule, "/resources", "pods") && has(rule, "/verbs", "delete")));
     teardown.run(&[]).exits(0);
 
     assert_eq!(cluster.list("Pod/widget-system"), [] as [Value; 0]);

@@ -143,7 +143,10 @@ fn a_teardown_that_stopped_halfway_is_taken_back_and_does_not_go_on() {
     teardown.edit(json!({"suspend": true}));
     teardown.check(&teardown.wait_status("paused", |status| !status.is("Stalled")));
     let first = restore().fails(3, "1 object cannot be restored yet").says("Widget default/held is still terminating");
-    first.says("~ resume Kustomization default/fleet").says("~ start Deployment widget-system/widget-controller");
+    let first =
+        first.says("~ resume Kustomization default/fleet").says("~ start Deployment widget-system/widget-controller");
+    first.says("Controllers and webhooks wait (2 changes)");
+    assert_eq!(cluster.get(WIDGET_CONTROLLER)["spec"]["replicas"], 0);
     cluster.patch(&held.id(), json!({"metadata": {"finalizers": null}}));
     restore().exits(0).says("Restored 1 object");
 
@@ -195,7 +198,7 @@ fn controllers_wait_while_an_object_cannot_be_read_or_written() {
     proxy.inject(|call| (call.method != "GET" && call.path.contains("/widgets")).then_some(Fault::Refuse(422)));
     restore(&[]).exits(1).says("Controllers and webhooks wait (1 change)");
     cluster.assert_gone(&[WIDGET_CONTROLLER]);
-    restore(&["--despite-failures"]).exits(1);
+    restore(&["--start-anyway"]).exits(1);
     assert!(cluster.exists(WIDGET_CONTROLLER));
 
     proxy.release();

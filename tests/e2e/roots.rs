@@ -29,6 +29,16 @@ fn custom_resources_go_before_a_parent_that_owns_their_controller_and_crd() {
     teardown.assert_wrote_in_order(&["delete widgets/default/a", "delete packages/widgets"]);
     owned.iter().chain([&parent]).for_each(|object| cluster.assert_gone(&[&object.id()]));
     cluster.assert_kept(&platform);
+
+    // The root would start the operator, so it waits as a controller does.
+    let proxy = cluster.proxy("cli");
+    proxy.inject(|call| (call.method != "GET" && call.path.contains("/default/widgets")).then_some(Fault::Refuse(422)));
+    let restore = || cluster.run(proxy.route(cluster.command("teardown", &["restore", "widgets", "--yes"])));
+    restore().exits(1);
+    cluster.assert_gone(&[&parent.id()]);
+    proxy.release();
+    restore().exits(0);
+    assert_eq!(cluster.get(WIDGET_CRD).owners()[0]["uid"], cluster.get(&parent.id()).uid());
 }
 
 #[test]
@@ -64,9 +74,7 @@ fn a_cluster_service_version_takes_its_subscription_controller_and_crds_while_ol
     let controller = StandIn::widgets().start(&cluster);
 
     let needs = |crds: Value| {
-        let finalizers = if crds.is_null() { Value::Null } else { json!(["operators.coreos.com/csv-cleanup"]) };
-        let patch =
-            json!({"metadata": {"finalizers": finalizers}, "spec": {"customresourcedefinitions": {"required": crds}}});
+        let patch = json!({ "spec": {"customresourcedefinitions": {"required": crds}}});
         cluster.patch("ClusterServiceVersion/gadget-system/gadget", patch)
     };
     needs(json!([{"name": "widgets.example.com"}]));

@@ -59,13 +59,13 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
 }
 
 pub fn ending(plan: &Restoration, failed: &[Finding], held_back: usize) -> String {
-    if !failed.is_empty() {
-        let waiting = format!(
-            "Controllers and webhooks wait ({}), since a controller that misses some of its objects may destroy what \
-             they stood for. To go on without those, give --despite-failures.",
-            counted(held_back, "change")
-        );
-        let waiting = if held_back > 0 { format!("\n{}", paragraph("! ", &waiting)) } else { String::new() };
+    let waiting = format!(
+        "Controllers and webhooks wait ({}), since a controller that misses some of its objects may destroy what \
+             they stood for. To go on without those, give --start-anyway.",
+        counted(held_back, "change")
+    );
+    let waiting = if held_back > 0 { format!("\n{}", paragraph("! ", &waiting)) } else { String::new() };
+    if !failed.is_empty() || held_back > 0 {
         return findings("Failed", failed, failed.len(), false) + &waiting;
     }
     let made = format!("{} {}", style("Restored").green().bold(), counted(plan.creation_count(), "object"));

@@ -30,6 +30,12 @@ fn a_usage_that_replays_a_deletion_takes_what_it_protects() {
     assert_eq!(plan(true, &Value::Null, "").actions_on("data"), []);
     let spared = plan(true, &attempt, "orphan: [{kind: Secret, namespace: apps, name: data}]");
     assert_eq!(spared.blockers[0].reason, Reason::CascadeTooWide);
+
+    let of = json!({"apiVersion": "example.com/v1", "kind": "Widget", "resourceRef": {"name": "db"}});
+    let usage = usage.set("spec", json!({"of": of, "replayDeletion": true}));
+    let world = World::with([definition.labelled(), usage, widget("db").set("metadata.annotations", attempt)]);
+    let exception = world.plan(&spec("deletionPolicy: Delete\norphan: [{kind: Widget, namespace: apps}]"));
+    assert_eq!(exception.blockers[0].reason, Reason::CascadeTooWide);
 }
 
 #[test]
@@ -40,46 +46,60 @@ fn terraforms_outputs_are_planned_even_without_an_owner() {
     assert_eq!(world.plan(&deleting("Terraform", "infra", "")).actions_on("outputs"), [Action::Prune]);
 }
 
-fn kustomization(objects: impl IntoIterator<Item = Value>) -> World {
-    let [definition, manager] = custom("kustomize.toolkit.fluxcd.io", "Kustomization", "fleet");
-    let marks = json!({"kustomize.toolkit.fluxcd.io/name": "fleet", "kustomize.toolkit.fluxcd.io/namespace": "apps"});
+/// A Kustomization, its CRD, and what it applied.
+fn applied_by(name: &str, objects: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    let [definition, manager] = custom("kustomize.toolkit.fluxcd.io", "Kustomization", name);
+    let marks = json!({"kustomize.toolkit.fluxcd.io/name": name, "kustomize.toolkit.fluxcd.io/namespace": "apps"});
     let objects: Vec<_> = objects.into_iter().map(|object| object.set("metadata.labels", marks.clone())).collect();
-    let id = |it: &Value| {
-        [&it["metadata"]["namespace"], &it["metadata"]["name"], &json!(""), &it["kind"]]
-            .map(|part| part.as_str().unwrap().to_owned())
-            .join("_")
+    let entry = |object: &Value| {
+        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap();
+        let id = [text("/metadata/namespace"), text("/metadata/name"), group_of(text("/apiVersion")), text("/kind")];
+        json!({"id": id.join("_")})
     };
-    let entries: Value = objects.iter().map(|object| json!({"id": id(object)})).collect();
+    let entries = objects.iter().map(entry).collect();
     let manager = manager.set("spec.prune", json!(true)).set("status.inventory.entries", entries);
-    World::with(objects.into_iter().chain([definition, manager]))
+    [definition, manager].into_iter().chain(objects).collect()
 }
 
 #[test]
-fn what_only_some_versions_spare_is_kept_with_its_namespace() {
+fn what_only_some_versions_spare_is_kept_with_its_namespace_whoever_applied_that() {
     let ignored = json!({"kustomize.toolkit.fluxcd.io/ssa": "Ignore"});
-    let world = kustomization([
-        object("v1", "Namespace", "", "shop"),
+    let secrets = [
         object("v1", "Secret", "shop", "ignored").set("metadata.annotations", ignored),
         object("v1", "Secret", "shop", "plain"),
-    ]);
+    ];
+    for other in ["a-infra", "z-infra"] {
+        let infra = applied_by(other, [object("v1", "Namespace", "", "shop")]).split_off(1);
+        let world = World::with([applied_by("fleet", secrets.clone()), infra].concat());
 
-    let plan = world.plan(&deleting("Kustomization", "fleet", ""));
+        let plan = world.plan("target: {resources: [{kind: Kustomization, namespace: apps}]}\ndeletionPolicy: Delete");
 
-    assert_eq!(plan.actions_on("fleet"), [Action::Suspend, Action::Delete]);
-    assert_eq!(
-        ["shop", "ignored", "plain"].map(|it| plan.actions_on(it)),
-        [[Action::Keep], [Action::Keep], [Action::Delete]]
-    );
+        assert_eq!(["fleet", other].map(|it| plan.actions_on(it)), [[Action::Suspend, Action::Delete]; 2]);
+        let actions = ["shop", "ignored", "plain"].map(|it| plan.actions_on(it));
+        assert_eq!(actions, [[Action::Keep], [Action::Keep], [Action::Delete]], "{other}");
+    }
 }
 
 #[test]
 fn an_inventory_that_cannot_be_read_blocks_its_pruning() {
-    let mut world = kustomization([object("v1", "PersistentVolume", "", "disk")]);
+    let mut world = World::with(applied_by("fleet", [object("v1", "PersistentVolume", "", "disk")]));
     world.unreadable = Some("PersistentVolume");
 
     let blockers = world.plan(&deleting("Kustomization", "fleet", "")).blockers;
 
     assert!(blockers[0].reason == Reason::Unreadable && blockers[0].message.contains("PersistentVolume disk"));
+}
+
+#[test]
+fn an_inventory_that_the_plan_will_repair_does_not_block_that() {
+    let mut world = World::with(applied_by("fleet", [widget("db")]));
+    world.edit("widgets.example.com", |crd| crd.set("spec.conversion", json!({"strategy": "Webhook", "webhook": {}})));
+    world.edit("kustomizations.kustomize.toolkit.fluxcd.io", Fixture::labelled);
+    world.unreadable = Some("Widget");
+
+    let plan = world.plan(&spec("deletionPolicy: Delete"));
+
+    assert_eq!((plan.stage(), plan.blockers), (Some(Stage::Repair), vec![]));
 }
 
 #[test]

@@ -122,7 +122,7 @@ impl World {
         let mut snapshot = Snapshot::default();
         for (kind, objects) in listings {
             snapshot.insert(match Some(&*kind.kind) == self.unreadable {
-                true => Listing { kind, error: Some(ApiError::Timeout), ..Listing::default() },
+                true => Listing { kind, error: Some(ApiError::Timeout), by_definition: true, ..Listing::default() },
                 false => Listing { kind, objects, by_definition: true, ..Listing::default() },
             });
         }
