@@ -154,8 +154,13 @@ impl<'a> Scope<'a> {
         }
         let mut found = Vec::new();
         for (name, profile) in self.input.catalog.iter() {
-            let crds = groups.extract_if(.., |group, _| profile.install.has_group(group)).flat_map(|(_, crds)| crds);
-            found.extend(self.by_profile(name, profile, crds.collect()));
+            let is_its = |crd: &Node| {
+                profile.install.has_group(crd_group(crd))
+                    || profile.install.objects.iter().any(|it| it.matches(crd, None))
+            };
+            found.extend(self.by_profile(name, profile, groups.values().flatten().copied().filter(is_its).collect()));
+            // A group that another product shares is listed whole, since a request for it takes all of it.
+            groups.retain(|_, crds| !crds.iter().all(is_its));
         }
         let mut releases: BTreeMap<(&str, &str), Found> = BTreeMap::new();
         for (group, crds) in groups {

@@ -92,6 +92,9 @@ fn what_argo_cd_might_spare_or_would_ask_about_is_kept() {
     // As before 3.4, and as once someone has approved, this one prunes all of them.
     let _controller = Tool::ArgoCd.start(&cluster, &git);
     git.wait_applied(&cluster, Tool::ArgoCd);
+    let operators = cluster.cli(&["scan", "-o", "json"]).exits(0).json()["operators"].take();
+    let found: Vec<_> = operators.items("").iter().map(|it| json!([it["name"], it["crds"], it["objects"]])).collect();
+    assert_eq!(found, [json!(["argo-cd", 3, 3])]);
     let kept = ["precious", "by-default"].map(|name| cluster.get(&format!("ConfigMap/default/{name}")));
 
     let teardown = cluster.prepare(request("argo-cd", &format!("{ARGO_CD}\ndeletionPolicy: Delete")));
