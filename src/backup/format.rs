@@ -123,6 +123,7 @@ pub fn read(bytes: &[u8], mut visit: impl FnMut(Entry)) -> Result<usize, Fault> 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use serde_json::Value;
 
     use super::*;
     use crate::backup::Milestone;
@@ -139,6 +140,21 @@ mod tests {
         let ((bytes, length), mut count) = (sample(), 0);
         assert_eq!(read(&bytes, |_| count += 1), Ok(length));
         assert_eq!(count, 2);
+    }
+
+    /// The fixture must never be made again: every later release has to read these bytes.
+    #[test]
+    fn every_entry_of_a_stored_record_means_what_it_did() {
+        let bytes = include_bytes!("../../tests/fixtures/format-1-cleanups.backup");
+        let mut text = String::new();
+        MultiGzDecoder::new(&bytes[..]).read_to_string(&mut text).unwrap();
+        let stored: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let mut understood = Vec::new();
+
+        read(bytes, |entry| understood.push(serde_json::to_value(entry).unwrap())).unwrap();
+
+        assert_eq!(understood, stored[1..stored.len() - 1]);
+        assert!(["spared", "skipped"].iter().all(|key| understood.iter().any(|entry| entry.get(key).is_some())));
     }
 
     #[test]

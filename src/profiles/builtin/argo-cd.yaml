@@ -3,7 +3,7 @@ kind: TeardownProfile
 metadata:
   name: argo-cd
 spec:
-  checkedVersion: Argo CD 3.6.0 before its release, chart 10.1.1
+  checkedVersion: Argo CD 3.5.1, 3.6.0 before its release, chart 10.1.1
   onDelete: >-
     Every Application with the resources finalizer deletes what it deployed, in remote clusters too.
     Applications that an ApplicationSet made have that finalizer by default.
