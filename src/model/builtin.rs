@@ -71,10 +71,13 @@ pub fn is_within(domain: &str, parent: &str) -> bool {
     domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
+/// Has the garbage collector leave an object's dependents.
+pub const ORPHAN_FINALIZER: &str = "orphan";
+
 /// A finalizer of Kubernetes itself, which is never removed.
 pub fn is_kubernetes_finalizer(finalizer: &str) -> bool {
     let domain = finalizer_domain(finalizer);
-    ["kubernetes", "orphan", "foregroundDeletion", "external-attacher"].contains(&domain)
+    ["kubernetes", ORPHAN_FINALIZER, "foregroundDeletion", "external-attacher"].contains(&domain)
         || is_within(domain, "kubernetes.io")
         || ["apiextensions.k8s.io", "networking.k8s.io", "storage.k8s.io", "resource.k8s.io"]
             .iter()

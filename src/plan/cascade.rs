@@ -100,7 +100,7 @@ impl<'a> Scope<'a> {
         let dependents: Vec<_> = view.dependents(owner).iter().filter(orphaned).copied().collect();
 
         // A delete with any other propagation would remove this finalizer.
-        let keeps_dependents = owner.finalizers.iter().any(|finalizer| finalizer == "orphan");
+        let keeps_dependents = owner.finalizers.iter().any(|finalizer| finalizer == builtin::ORPHAN_FINALIZER);
         self.orphaning.extend(keeps_dependents.then_some(owner));
 
         let mut taken = Vec::new();

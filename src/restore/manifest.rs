@@ -26,7 +26,9 @@ pub fn manifest(object: &Object, uids: &HashMap<String, String>) -> Value {
     let mut body: Value = object.parse().filter(Value::is_object).unwrap_or(json!({}));
     let old = body["metadata"].take();
     let owners = object.owners.iter().filter_map(|owner| Some(retied(json!(owner), uids.get(&owner.uid)?)));
-    let finalizers = object.finalizers.iter().filter(|finalizer| !builtin::is_kubernetes_finalizer(finalizer));
+    // Kubernetes adds its own again, all but this one.
+    let is_preset = |finalizer: &str| finalizer == builtin::ORPHAN_FINALIZER && !object.is_terminating();
+    let finalizers = object.finalizers.iter().filter(|it| !builtin::is_kubernetes_finalizer(it) || is_preset(it));
     body["metadata"] = json!({
         "name": object.name,
         "namespace": object.namespace,

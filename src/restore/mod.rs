@@ -80,7 +80,7 @@ fn failure(object: &Object, error: &ApiError) -> Finding {
 
 /// `on_write` is called as each object is done.
 pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_write: impl Fn()) -> Outcome {
-    let (mut uids, mut failures) = (plan.uids.clone(), plan.unread.clone());
+    let (mut uids, mut failures) = (plan.uids.clone(), Vec::from_iter(plan.unread.values().cloned()));
     // Objects, each with owner references that it should have and may not have yet.
     let mut untied: Vec<(Obj, Value)> = Vec::new();
     for wave in [Wave::Namespaces, Wave::Definitions, Wave::Objects, Wave::Controllers, Wave::Hooks] {

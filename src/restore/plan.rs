@@ -64,8 +64,8 @@ pub struct Restoration {
     pub lost: Vec<Finding>,
     /// What cannot be brought back yet.
     pub pending: Vec<Finding>,
-    /// What cannot be judged, since something cannot be read.
-    pub unread: Vec<Finding>,
+    /// By UID: what cannot be judged, since something cannot be read.
+    pub unread: BTreeMap<String, Finding>,
     pub notes: Vec<String>,
 }
 
@@ -89,9 +89,11 @@ pub fn plan(saved: &[Saved], ledger: &Ledger, snapshot: &Snapshot, catalog: &Cat
                 .into(),
         );
     }
-
     if planner.wanted.is_empty() { Ok(planner.plan) } else { Err(planner.wanted) }
 }
+
+/// By API version and kind.
+type Kinds = HashMap<(String, String), Arc<Kind>>;
 
 struct Planner<'a> {
     snapshot: &'a Snapshot,
@@ -129,16 +131,13 @@ impl Planner<'_> {
             None => self.snapshot.stale.iter().any(|stale| stale.0 == group).then(|| format!("{group} is unavailable")),
         });
         let Some(why) = why else { return false };
-        self.plan.unread.push(Finding::general(
-            Reason::Unreadable,
-            format!("{id}: {why}"),
-            "Make that work, and restore again",
-        ));
+        let finding = Finding::general(Reason::Unreadable, format!("{id}: {why}"), "Make that work, and restore again");
+        self.plan.unread.insert(id.uid.clone(), finding);
         true
     }
 
     /// Each kind at the version that its objects were saved in.
-    fn kinds(&self, saved: &[Saved]) -> HashMap<(String, String), Arc<Kind>> {
+    fn kinds(&self, saved: &[Saved]) -> Kinds {
         let crds = saved.iter().filter(|saved| saved.id.kind_name() == builtin::CRD);
         let defined: Vec<_> =
             crds.filter_map(|crd| serde_json::from_str::<Crd>(&crd.body).ok()).map(|crd| crd.kind()).collect();
@@ -158,95 +157,84 @@ impl Planner<'_> {
 
     fn creations(&mut self, saved: &[Saved]) {
         let kinds = self.kinds(saved);
-        let crds: HashSet<_> = saved.iter().filter(|s| s.id.kind_name() == builtin::CRD).map(|s| &s.id.name).collect();
-        let namespaces: HashSet<_> =
-            saved.iter().filter(|s| s.id.kind_name() == builtin::NAMESPACE).map(|s| &s.id.name).collect();
-        let sees_namespaces = self.snapshot.listing(builtin::NAMESPACE).is_some_and(|listing| listing.covers(""));
+        let ids = saved.iter().map(|saved| &saved.id);
+        let containers = ids.filter(|id| [builtin::CRD, builtin::NAMESPACE].contains(&id.kind_name()));
+        let containers: HashSet<_> = containers.map(|id| (id.kind_name(), id.name.as_str())).collect();
         let mut creations = Vec::new();
         for Saved { id, role, body } in saved {
-            if self.is_unread(id, [id.kind_name()]) {
-                continue;
-            }
-            let kind = kinds.get(&(id.api_version.clone(), id.kind.clone()));
-            let Some(object) = kind.and_then(|kind| Object::from_metadata(kind, body).ok()) else {
-                self.plan.lost.push(Finding::general(
-                    Reason::UnknownKind,
-                    format!("{id}: its kind is no longer served"),
-                    "",
-                ));
-                continue;
-            };
-            let owners = object.owners.iter().map(|owner| (group_of(&owner.api_version), owner.kind.as_str()));
-            if self.is_unread(id, owners.chain(object.kind.group.contains('.').then_some(builtin::CRD))) {
-                continue;
-            }
-            let (object, appliers) = (Object { body: Some(body.clone()), ..object }, hand_back(body));
-            let live = self.live(id);
+            let Some(object) = self.open(id, body, &kinds) else { continue };
+            let (live, resource) = (self.live(id), object.kind.resource());
             let namespace = self.snapshot.find(builtin::NAMESPACE, "", &id.namespace);
-            let crd = self.snapshot.find(builtin::CRD, "", &object.kind.resource());
-            let is_custom = crd.is_some() || crds.contains(&object.kind.resource());
-            let has_new_crd = is_custom && crd.is_none();
-            let status = is_custom.then(|| self.status_of(&object)).flatten();
-            if let Some(going) =
-                live.iter().chain(namespace).chain(crd).find(|o| o.is_terminating() && !object.is_terminating())
-            {
-                let message = format!("{going} is still terminating");
-                self.plan.pending.push(Finding::about(
-                    &object,
-                    Reason::WaitingFor,
-                    message,
-                    "Restore again once it is gone",
-                ));
-            } else if let Some(live) = live {
-                // The mark alone proves nothing: a Deployment's annotations are copied to its ReplicaSets.
-                let is_ours = live.annotations.get(RESTORED_FROM) == Some(&id.uid);
-                self.plan.uids.extend(is_ours.then(|| (id.uid.clone(), live.uid.clone())));
-                if is_ours && live.owners.len() < object.owners.len() {
-                    let (id, undo) = (live.identity(), json!(object.owners));
-                    self.untied.push(Change { id, action: Action::Detach, patch: Value::Null, undo });
-                }
-                let lacks_status = |status: &Value, now: Value| {
-                    status.as_object().into_iter().flatten().all(|(key, _)| now["status"][key].is_null())
-                };
-                let status = status.filter(|status| is_ours && lacks_status(status, self.body(&live)));
-                let hand_back = appliers.filter(|_| is_ours && hand_back(self.text(&live)).is_none());
-                if status.is_some() || hand_back.is_some() {
-                    creations.push(Creation {
-                        object,
-                        wave: Wave::Objects,
-                        status,
-                        hand_back,
-                        made: Some(live),
-                        has_new_crd,
-                    });
-                } else {
-                    self.plan.present += 1;
-                }
-            } else if let Some(why) = why_lost(&object) {
-                self.plan
-                    .lost
-                    .push(Finding { finalizers: Vec::new(), ..Finding::about(&object, Reason::Other, why, "") });
-            } else if object.is(builtin::LEASE) {
-                continue;
-            } else if sees_namespaces
+            let crd = self.snapshot.find(builtin::CRD, "", &resource);
+            let going =
+                live.iter().chain(namespace).chain(crd).find(|it| it.is_terminating() && !object.is_terminating());
+            let lacks_namespace = object.kind.namespaced
                 && namespace.is_none()
-                && !id.namespace.is_empty()
-                && !namespaces.contains(&id.namespace)
-            {
+                && !containers.contains(&(builtin::NAMESPACE, &id.namespace))
+                && self.snapshot.listing(builtin::NAMESPACE).is_some_and(|listing| listing.covers(""));
+            let has_new_crd = crd.is_none() && containers.contains(&(builtin::CRD, &resource));
+            let status = (crd.is_some() || has_new_crd).then(|| self.status_of(&object)).flatten();
+            let (wave, hand_back) = (wave(&object, *role), hand_back(body));
+            let creation = Creation { object, wave, status, hand_back, made: None, has_new_crd };
+
+            let about = |reason, message: &str, remedy: &str| Finding::about(&creation.object, reason, message, remedy);
+            if let Some(going) = going {
+                let message = format!("{going} is still terminating");
+                self.plan.pending.push(about(Reason::WaitingFor, &message, "Restore again once it is gone"));
+            } else if let Some(live) = live {
+                creations.extend(self.what_is_left_of(creation, live));
+            } else if let Some(why) = why_lost(&creation.object) {
+                self.plan.lost.push(Finding { finalizers: Vec::new(), ..about(Reason::Other, why, "") });
+            } else if creation.object.is(builtin::LEASE) {
+                continue;
+            } else if lacks_namespace {
                 let remedy =
                     format!("Make that, and restore again: kubectl create namespace {}", shell_word(&id.namespace));
-                self.plan.pending.push(Finding::about(
-                    &object,
-                    Reason::NamespaceMissing,
-                    "its namespace is gone",
-                    remedy,
-                ));
+                self.plan.pending.push(about(Reason::NamespaceMissing, "its namespace is gone", &remedy));
             } else {
-                let wave = wave(&object, *role);
-                creations.push(Creation { object, wave, status, hand_back: appliers, made: None, has_new_crd });
+                creations.push(creation);
             }
         }
         self.plan.creations = by_ownership(creations);
+    }
+
+    /// A saved object, unless its kind is gone or something about it cannot be read.
+    fn open(&mut self, id: &Identity, body: &Arc<str>, kinds: &Kinds) -> Option<Object> {
+        if self.is_unread(id, [id.kind_name()]) {
+            return None;
+        }
+        let kind = kinds.get(&(id.api_version.clone(), id.kind.clone()));
+        let Some(object) = kind.and_then(|kind| Object::from_metadata(kind, body).ok()) else {
+            self.plan.lost.push(Finding::general(
+                Reason::UnknownKind,
+                format!("{id}: its kind is no longer served"),
+                "",
+            ));
+            return None;
+        };
+        let owners = object.owners.iter().map(|owner| (group_of(&owner.api_version), owner.kind.as_str()));
+        let is_unread = self.is_unread(id, owners.chain(object.kind.group.contains('.').then_some(builtin::CRD)));
+        (!is_unread).then(|| Object { body: Some(body.clone()), ..object })
+    }
+
+    /// An object of that name exists. If an earlier run made it, that may not have finished.
+    fn what_is_left_of(&mut self, creation: Creation, live: Obj) -> Option<Creation> {
+        let old = &creation.object;
+        // The mark alone proves nothing: a Deployment's annotations are copied to its ReplicaSets.
+        let is_ours = live.annotations.get(RESTORED_FROM) == Some(&old.uid);
+        self.plan.uids.extend(is_ours.then(|| (old.uid.clone(), live.uid.clone())));
+        if is_ours && live.owners.len() < old.owners.len() {
+            let (id, undo) = (live.identity(), json!(old.owners));
+            self.untied.push(Change { id, action: Action::Detach, patch: Value::Null, undo });
+        }
+        let lacks_status = |status: &Value, now: Value| {
+            status.as_object().into_iter().flatten().all(|(key, _)| now["status"][key].is_null())
+        };
+        let status = creation.status.filter(|status| is_ours && lacks_status(status, self.body(&live)));
+        let hand_back = creation.hand_back.filter(|_| is_ours && hand_back(self.text(&live)).is_none());
+        let is_unfinished = status.is_some() || hand_back.is_some();
+        self.plan.present += usize::from(!is_unfinished);
+        is_unfinished.then_some(Creation { wave: Wave::Objects, status, hand_back, made: Some(live), ..creation })
     }
 
     fn status_of(&self, object: &Object) -> Option<Value> {

@@ -138,7 +138,8 @@ fn a_plugins_certificate_that_expires_in_mid_run_is_renewed() {
     let mut run = cluster.spawn(teardown.run_command(&["--kubeconfig", kubeconfig.to_str().unwrap()]));
 
     wait_until("the run waits", || cluster.get(&held.id()).is_terminating());
-    let as_brief = "kubectl --token '' --kubeconfig /dev/null --certificate-authority ca.crt --client-certificate brief.crt --client-key key";
+    let as_brief = "kubectl --token '' --kubeconfig /dev/null --certificate-authority ca.crt \
+                    --client-certificate brief.crt --client-key key";
     let probe = format!("{as_brief} --server https://{} get --raw /api", cluster.address());
     wait_until("the certificate is refused", || cluster.run(cluster.shell(&probe)).stderr.contains("logged in"));
     cluster.patch(&held.id(), json!({"metadata": {"finalizers": null}}));

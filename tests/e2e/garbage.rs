@@ -27,7 +27,7 @@ fn delete_takes_what_the_collector_would_not_and_leaves_what_an_orphan_finalizer
 
     let teardown = cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Delete")));
     teardown.allow("Pod/widget-system/*");
-    teardown.run(&[]).exits(0);
+    teardown.run(&["--backup", "b"]).exits(0);
 
     assert!(controller.did("cleaned up Widget/default/keeper"));
     made.iter().for_each(|object| cluster.assert_gone(&[&object.id()]));
@@ -39,6 +39,9 @@ fn delete_takes_what_the_collector_would_not_and_leaves_what_an_orphan_finalizer
     ]);
     cluster.assert_gone(&[&workload.id()]);
     assert_eq!(cluster.list("ReplicaSet/widget-system").len(), 1);
+
+    cluster.cli(&["restore", "--backup", "b", "--yes"]).exits(0);
+    assert_eq!(cluster.get(&keeper.id()).finalizers(), keeper.finalizers());
 }
 
 #[test]
@@ -47,7 +50,8 @@ fn a_stateful_set_whose_pods_are_all_unready_is_stopped() {
     cluster.install_widgets();
     let shards = deployment("widget-system", "shards");
     cluster.create(shards.with(json!({
-        "kind": "StatefulSet", "metadata": {"labels": {"app": "widget"}}, "spec": {"replicas": 2, "serviceName": "shards"},
+        "kind": "StatefulSet", "metadata": {"labels": {"app": "widget"}},
+        "spec": {"replicas": 2, "serviceName": "shards"},
     })));
     let set_ready = |ready: &str| {
         let status = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": ready}]});

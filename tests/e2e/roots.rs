@@ -59,7 +59,9 @@ fn a_cluster_service_version_takes_its_subscription_controller_and_crds_while_ol
         [cluster.install([workload.owned_by(&version)]).remove(0), version, subscription]
     };
     let [_, version, subscription] = subscribe("widget", "Widget");
-    let marks = json!({"olm.owner": "widget", "olm.owner.namespace": "widget-system", "olm.owner.kind": "ClusterServiceVersion"});
+    let marks = json!({
+        "olm.owner": "widget", "olm.owner.namespace": "widget-system", "olm.owner.kind": "ClusterServiceVersion",
+    });
     let role = |name| {
         object("rbac.authorization.k8s.io/v1", "ClusterRole", "", name).with(json!({"metadata": {"labels": marks}}))
     };

@@ -53,7 +53,7 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
     }
     text += &findings("Cannot be brought back", &plan.lost, plan.lost.len(), false);
     text += &findings("Cannot be brought back yet", &plan.pending, plan.pending.len(), false);
-    text += &findings("Cannot be read", &plan.unread, plan.unread.len(), false);
+    text += &findings("Cannot be read", &Vec::from_iter(plan.unread.values().cloned()), plan.unread.len(), false);
     text.extend(plan.notes.iter().map(|note| "\n".to_owned() + &paragraph("! ", note)));
     text
 }
@@ -61,7 +61,7 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
 pub fn ending(plan: &Restoration, failed: &[Finding], held_back: usize) -> String {
     let waiting = format!(
         "Controllers and webhooks wait ({}), since a controller that misses some of its objects may destroy what \
-             they stood for. To go on without those, give --start-anyway.",
+         they stood for. To go on without those, give --start-anyway.",
         counted(held_back, "change")
     );
     let waiting = if held_back > 0 { format!("\n{}", paragraph("! ", &waiting)) } else { String::new() };
