@@ -81,6 +81,11 @@ impl Snapshot {
         self.listings.remove(&(group.to_owned(), kind.to_owned()))
     }
 
+    /// Whether discovery hides some of this group's kinds.
+    pub fn is_stale(&self, group: &str) -> bool {
+        self.stale.iter().any(|(stale, _)| stale == group)
+    }
+
     /// In order of group and kind.
     pub fn listings(&self) -> impl Iterator<Item = &Listing> {
         self.listings.values()

@@ -195,7 +195,7 @@ impl<'a> Scope<'a> {
 
     /// A target's marks may name a manager that we are not allowed to see.
     fn check_unseen_managers(&mut self) {
-        for kind in self.view.kinds().iter().filter(|kind| !kind.listing.covers("")) {
+        for kind in self.partly_read() {
             let Some(manages) = kind.known.manages else { continue };
             let unseen = self.with_role(Role::is_target).into_iter().find_map(|node| {
                 let (name, namespace) = manages.mark_on(node.object)?;

@@ -28,9 +28,12 @@ impl<'a> Scope<'a> {
         if by_user || !holds(&manages.prunes_when, &body) || self.role(manager) == Some(Role::Recreated) {
             return;
         }
+        let storage = manages.helm_storage_namespace.as_ref().map(|path| {
+            values(&body, path).first().and_then(|value| value.as_str()).unwrap_or(&manager.namespace).to_owned()
+        });
         let applied = self.applied(manager);
         let (mut pruned, mut spares_some) = (Vec::new(), false);
-        for node in self.prunable(manager, manages, body.clone(), &applied) {
+        for node in self.prunable(manager, manages, body, &applied) {
             match self.why_spared(node).filter(|_| !self.goes(node)) {
                 Some(why) => {
                     spares_some = true;
@@ -53,11 +56,9 @@ impl<'a> Scope<'a> {
             if self.role(manager).is_some_and(|role| !role.is_target()) {
                 self.members.insert(manager, Role::Inventory);
             }
-            let storage = manages.helm_storage_namespace.as_ref().map(|path| values(&body, path));
             let release = pruned.iter().find_map(|node| release_of(node.object));
             if let (Some(storage), Some((name, _)), false) = (storage, release, applied.iter().any(|n| is_ours(n))) {
-                let namespace = storage.first().and_then(|value| value.as_str()).unwrap_or(&manager.namespace);
-                pruned.extend(view.helm_records(name, namespace));
+                pruned.extend(view.helm_records(name, &storage));
             }
         }
         for &node in &pruned {

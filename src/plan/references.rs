@@ -126,7 +126,7 @@ impl<'a> Scope<'a> {
         };
         let kind = self.view.kinds_named(address.kind.as_ref()?).filter(in_group).max_by_key(likeness);
         let to = kind.and_then(|kind| self.view.find_in(kind, &address.namespace, &address.name));
-        let group_is_stale = || self.view.snapshot.stale.iter().any(|(group, _)| address.group.as_ref() == Some(group));
+        let group_is_stale = || address.group.as_ref().is_some_and(|group| self.view.snapshot.is_stale(group));
         let is_missing =
             to.is_none() && kind.map_or_else(|| !group_is_stale(), |k| k.listing.covers(&address.namespace));
         if let Some(kind) = kind.map(|kind| &kind.listing.kind) {

@@ -18,6 +18,9 @@ impl<'a> Scope<'a> {
         let workloads = self.view.of_any(&builtin::SERVERS).filter(|node| node.owners.is_empty());
         let workloads = workloads.filter(|&node| !node.is_terminating() && self.selects(node, Some(&node.namespace)));
         let (ours, twins): (Vec<_>, Vec<_>) = workloads.partition(|node| node.namespace == home);
+        if twins.is_empty() {
+            return;
+        }
 
         let mut spared = BTreeMap::new();
         let our_releases: BTreeSet<_> = ours.iter().filter_map(|node| release_of(node.object)).collect();

@@ -8,13 +8,17 @@ use super::{
 };
 use crate::{
     api::{Finding, Reason},
-    model::{ApiError, Crd, Listing, builtin},
+    model::{ApiError, Crd, Kind, Listing, builtin},
     text::{shell_word, some_of},
 };
 
 /// Whether this object could have dependents of that kind that the listing does not show.
 fn hides_dependents(listing: &Listing, owner: Node) -> bool {
     (owner.namespace.is_empty() || listing.kind.namespaced) && !listing.covers(&owner.namespace)
+}
+
+fn listing_remedy(kind: &Kind) -> String {
+    format!("Make this work: kubectl get {} -A", shell_word(&kind.resource()))
 }
 
 impl<'a> Scope<'a> {
@@ -134,8 +138,7 @@ impl<'a> Scope<'a> {
             self.blockers.push(Finding::general(Reason::Forbidden, message, remedy));
             self.wake_on_rights();
         } else {
-            let remedy = format!("Make this work: kubectl get {} -A", shell_word(&kind.resource()));
-            self.blockers.push(Finding::general(Reason::Unreadable, message, remedy));
+            self.blockers.push(Finding::general(Reason::Unreadable, message, listing_remedy(kind)));
         }
         self.view.crd_of(kind).into_iter().for_each(|crd| self.wake_on(crd));
     }
@@ -219,8 +222,7 @@ impl<'a> Scope<'a> {
             for kind in unconverted.iter().filter(|kind| !view.nodes_in(kind, &namespace.name).is_empty()) {
                 let resource = kind.listing.kind.resource();
                 let message = format!("its deletion would hang, since its {resource} cannot be converted");
-                let remedy = format!("Make this work: kubectl get {} -A", shell_word(&resource));
-                self.block(namespace, Reason::Unreadable, message, remedy);
+                self.block(namespace, Reason::Unreadable, message, listing_remedy(&kind.listing.kind));
             }
             let others = self.others_holding(namespace);
             if !others.is_empty() {

@@ -128,7 +128,7 @@ impl Planner<'_> {
                 let cause = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
                 Some(format!("{} cannot be listed{cause}", kind.resource()))
             }
-            None => self.snapshot.stale.iter().any(|stale| stale.0 == group).then(|| format!("{group} is unavailable")),
+            None => self.snapshot.is_stale(group).then(|| format!("{group} is unavailable")),
         });
         let Some(why) = why else { return false };
         let finding = Finding::general(Reason::Unreadable, format!("{id}: {why}"), "Make that work, and restore again");
