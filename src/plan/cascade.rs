@@ -96,7 +96,8 @@ impl<'a> Scope<'a> {
         let view = self.view;
         let Some(role) = self.role(owner) else { return };
         let takes_all = self.cleans_up(owner);
-        let orphaned = |&&node: &&Node<'a>| view.owners(node).all(|owner| self.goes(owner));
+        let orphaned =
+            |&&node: &&Node<'a>| view.owners(node).all(|owner| self.goes(owner)) && !view.may_have_unseen_owner(node);
         let dependents: Vec<_> = view.dependents(owner).iter().filter(orphaned).copied().collect();
 
         // A delete with any other propagation would remove this finalizer.

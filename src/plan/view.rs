@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::{
     api::profile::Manages,
-    model::{Crd, Kind, Listing, Obj, Object, Release, ReleaseError, Snapshot, Wanted, builtin},
+    model::{Crd, Kind, Listing, Obj, Object, Release, ReleaseError, Snapshot, Wanted, builtin, group_of},
     profiles::{Catalog, Knowledge},
 };
 
@@ -229,6 +229,15 @@ impl<'a> View<'a> {
         let implied = node.is(builtin::ENDPOINTS) && node.owners.is_empty();
         let service = implied.then(|| self.find(builtin::SERVICE, &node.namespace, &node.name)).flatten();
         node.object.owners.iter().filter_map(|owner| self.by_uid(&owner.uid)).chain(service)
+    }
+
+    /// Whether it names an owner that cannot be read, and so may exist.
+    pub fn may_have_unseen_owner(&self, node: Node) -> bool {
+        node.owners.iter().filter(|owner| self.by_uid(&owner.uid).is_none()).any(|owner| {
+            let group = group_of(&owner.api_version);
+            let kind = self.kind((group, &owner.kind));
+            kind.map_or_else(|| self.snapshot.is_stale(group), |kind| !kind.listing.covers(&node.namespace))
+        })
     }
 
     /// The owner that would make this object again.

@@ -91,6 +91,19 @@ fn an_inventory_that_cannot_be_read_blocks_its_pruning() {
 }
 
 #[test]
+fn a_dependent_whose_other_owner_cannot_be_read_is_not_deleted() {
+    let tie = |api_version, kind, name| json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": name});
+    let owners = json!([tie("example.com/v1alpha1", "Widget", "db"), tie("v1", "Node", "host")]);
+    let shared = object("v1", "Secret", "apps", "shared").set("metadata.ownerReferences", owners);
+    let mut world = World::with([widget("db"), object("v1", "Node", "", "host"), shared]);
+    for unreadable in [None, Some("Node")] {
+        world.unreadable = unreadable;
+        let plan = world.plan(&deleting("Widget", "db", ""));
+        assert_eq!((plan.actions_on("shared"), plan.blockers), (vec![Action::Detach], vec![]), "{unreadable:?}");
+    }
+}
+
+#[test]
 fn an_inventory_that_the_plan_will_repair_does_not_block_that() {
     let mut world = World::with(applied_by("fleet", [widget("db")]));
     world.edit("widgets.example.com", |crd| crd.set("spec.conversion", json!({"strategy": "Webhook", "webhook": {}})));
