@@ -6,6 +6,7 @@ mod ledger;
 mod secrets;
 
 pub use file::FileStore;
+pub use format::Fault;
 pub use ledger::{Change, Entry, Header, Ledger, Milestone, Pin, Spared};
 pub use secrets::SecretStore;
 
@@ -18,7 +19,7 @@ pub enum RecordError {
     #[error("another teardown is using the backup {0}")]
     Locked(String),
     #[error("the backup {location} cannot be used: {fault}")]
-    Unusable { location: String, fault: format::Fault },
+    Unusable { location: String, fault: Fault },
     #[error("cannot reach the record: {0}")]
     Api(#[from] ApiError),
 }
@@ -53,7 +54,7 @@ impl Record {
         record.segments = bytes;
         match record.ledger {
             Some(_) => Ok(record),
-            None => Err(record.unusable(format::Fault::Damaged)),
+            None => Err(record.unusable(Fault::Damaged)),
         }
     }
 
@@ -103,7 +104,7 @@ impl Record {
     }
 
     pub fn lost(&self) -> RecordError {
-        self.unusable(format::Fault::Lost)
+        self.unusable(Fault::Lost)
     }
 
     /// Begins an empty record. A file's old content is kept beside it when the new one is saved.
@@ -114,7 +115,7 @@ impl Record {
         self.segments.clear();
     }
 
-    fn unusable(&self, fault: format::Fault) -> RecordError {
+    fn unusable(&self, fault: Fault) -> RecordError {
         RecordError::Unusable { location: self.location(), fault }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     api::{self, Finding},
-    backup::{Record, RecordError, SecretStore, Store},
+    backup::{Fault, Record, RecordError, SecretStore, Store},
     cluster::{Cluster, Depth, Query},
     controller::status_of,
     plan::Plan,
@@ -25,7 +25,7 @@ async fn earlier_request(cluster: &Cluster, plan: &Plan) -> Result<Option<String
         let Some(store) = SecretStore::find(cluster, &request.name, Some(&request.uid)).await? else { continue };
         let record = match Record::open(Store::Secrets(Box::new(store)), |_| ()).await {
             // Without its record, that request can no longer act.
-            Err(RecordError::Unusable { .. }) => continue,
+            Err(RecordError::Unusable { fault: Fault::Damaged | Fault::Lost, .. }) => continue,
             result => result?,
         };
         if record.ledger().is_some_and(|ledger| plan.claims().any(|uid| ledger.pins.contains_key(uid))) {

@@ -1,6 +1,9 @@
 //! The cluster changes while one of the product's calls is on its way.
 
-use std::{fs, io::Read};
+use std::{
+    fs,
+    io::{Read, Write},
+};
 
 use super::Tiny;
 use crate::support::*;
@@ -35,6 +38,7 @@ fn races_with_other_writers_end_safely() {
 fn races_over_requests_and_records_end_safely() {
     run(&[
         overlapping_requests_take_turns,
+        a_record_in_a_later_format_keeps_a_run_out,
         a_deleted_request_stops_and_a_new_one_finishes,
         |cluster, proxy, tiny| a_spoilt_record_halts(|cluster, head| cluster.delete(head), cluster, proxy, tiny),
         |cluster, proxy, tiny| {
@@ -143,6 +147,25 @@ fn overlapping_requests_take_turns(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny
     first.succeeds();
     second.reaches("Skipped");
     tiny.assert_orphaned(cluster);
+}
+
+/// A later release's operator can still act on it, so it must not pass for no claim at all.
+fn a_record_in_a_later_format_keeps_a_run_out(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+    let first = paused(cluster, proxy, tiny, "PATCH", &tiny.workload_path());
+    let head = cluster.get(&format!("Secret/{}", first.status().text("/record")));
+    let mut later = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    later.write_all(b"{\"teardownBackup\":2}\n").unwrap();
+    let end = BASE64_STANDARD.encode(later.finish().unwrap());
+    cluster.patch(&head.id(), json!({"data": {"parts": "", "end": end}}));
+
+    let refusal = cluster.run(first.run_command(&[])).exits(1).stderr;
+
+    assert!(refusal.contains("it has format 2") && first.writes().is_empty(), "{refusal}");
+    cluster.delete(&first.id);
+    wait_until("the operator gives up its call", || proxy.hanging() == 0);
+    proxy.release();
+    first.check(&Value::Null);
 }
 
 fn a_deleted_request_stops_and_a_new_one_finishes(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
