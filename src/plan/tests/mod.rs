@@ -1,5 +1,6 @@
 //! The planner is pure, so these hand it snapshots. tests/e2e runs it against a real API server.
 
+mod approvals;
 mod cleanups;
 mod later_passes;
 mod properties;

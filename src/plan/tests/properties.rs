@@ -8,7 +8,7 @@ use crate::api::Reason;
 const SIZE: usize = 12;
 
 #[derive(Clone, Debug)]
-struct Thing {
+pub struct Thing {
     /// Widgets and Gadgets are the target's; Secrets and Strangers are not.
     kind: &'static str,
     owner: Option<usize>,
@@ -17,7 +17,7 @@ struct Thing {
     is_held: bool,
 }
 
-fn things() -> impl Strategy<Value = Vec<Thing>> {
+pub fn things() -> impl Strategy<Value = Vec<Thing>> {
     let kind = prop::sample::select(&["Widget", "Widget", "Gadget", "Secret", "Stranger"][..]);
     let thing = (kind, option::weighted(0.4, 0..SIZE), option::weighted(0.7, 0..SIZE), prop::bool::weighted(0.8));
     vec(thing.prop_map(|(kind, owner, uses, is_held)| Thing { kind, owner, uses, is_held }), SIZE)
@@ -33,7 +33,7 @@ impl Thing {
     }
 }
 
-fn world(things: &[Thing]) -> World {
+pub(super) fn world(things: &[Thing]) -> World {
     let objects = things.iter().enumerate().map(|(index, thing)| {
         let api_version = match thing.kind {
             "Secret" => "v1",

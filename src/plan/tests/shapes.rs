@@ -3,13 +3,13 @@
 use super::*;
 use crate::api::Reason;
 
-fn listing(plan: &Plan) -> String {
+pub fn listing(plan: &Plan) -> String {
     let mut steps: Vec<_> = plan.shown().collect();
     steps.sort_by_key(|(step, ..)| (step.stage, step.phase));
     steps.iter().map(|(step, action, object)| format!("{:?} {action:?} {object}\n", step.phase)).collect()
 }
 
-fn small_operator() -> World {
+pub(super) fn small_operator() -> World {
     World::with([
         widget("db").set("spec.widgetRef.name", json!("server")),
         widget("server"),
