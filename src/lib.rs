@@ -4,7 +4,7 @@
 //! and `controller` and `cli` are two shells around the engine.
 
 mod api;
-mod backup;
+
 pub mod cli;
 mod cluster;
 mod controller;
@@ -15,6 +15,7 @@ mod model;
 mod observe;
 mod plan;
 mod profiles;
+mod record;
 mod report;
 mod restore;
 mod text;

@@ -23,10 +23,9 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use self::args::{Cli, Command, Output};
 use crate::{
-    api,
-    backup::RecordError,
-    controller, engine,
+    api, controller, engine,
     model::ApiError,
+    record::RecordError,
     text::{inert, inert_json},
 };
 

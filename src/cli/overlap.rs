@@ -2,10 +2,10 @@
 
 use crate::{
     api::{self, Finding},
-    backup::{Fault, Record, RecordError, SecretStore, Store},
     cluster::{Cluster, Depth, Query},
     controller::status_of,
     plan::Plan,
+    record::{Fault, RecordError, RecordWriter, SecretStore, Store},
 };
 
 /// Whoever may not read requests or their records is not held up by them.
@@ -23,12 +23,12 @@ async fn earlier_request(cluster: &Cluster, plan: &Plan) -> Result<Option<String
             continue;
         }
         let Some(store) = SecretStore::find(cluster, &request.name, Some(&request.uid)).await? else { continue };
-        let record = match Record::open(Store::Secrets(Box::new(store)), |_| ()).await {
+        let writer = match RecordWriter::open(Store::Secrets(Box::new(store)), |_| ()).await {
             // Without its record, that request can no longer act.
             Err(RecordError::Unusable { fault: Fault::Damaged | Fault::Lost, .. }) => continue,
             result => result?,
         };
-        if record.ledger().is_some_and(|ledger| plan.claims().any(|uid| ledger.pins.contains_key(uid))) {
+        if writer.record().is_some_and(|record| plan.claims().any(|uid| record.pins.contains_key(uid))) {
             return Ok(Some(request.name.clone()));
         }
     }

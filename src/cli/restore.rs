@@ -14,10 +14,11 @@ use super::{
 };
 use crate::{
     api,
-    backup::{Entry, FileStore, Milestone, SecretStore, Store},
     cluster::{Cluster, Depth, Query},
     controller::status_of,
-    observe, restore,
+    observe,
+    record::{Entry, FileStore, Milestone, SecretStore, Store},
+    restore,
     text::{counted, shell_word},
 };
 
@@ -27,15 +28,15 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
         Some(path) => Store::File(FileStore::new(path)),
         None => operators_store(&cluster, &args.name.unwrap_or_default()).await?,
     };
-    let (mut record, saved) = restore::open(store).await?;
-    let location = record.location();
-    let ledger = record.ledger().ok_or_else(|| Failure::Error(format!("there is no backup at {location}")))?;
+    let (mut writer, saved) = restore::open(store).await?;
+    let location = writer.location();
+    let record = writer.record().ok_or_else(|| Failure::Error(format!("there is no backup at {location}")))?;
     let (cluster_id, catalog) = tokio::try_join!(observe::cluster_id(&cluster), catalog(&cluster, &[]))?;
-    if ledger.header.cluster != cluster_id {
+    if record.header.cluster != cluster_id {
         return Err(Failure::Usage(format!("the backup {location} is from another cluster than {title}")));
     }
-    let plan = reading(&title, restore::survey(&cluster, &saved, ledger, &catalog)).await?;
-    show(args.output, render::restore::plan(&plan, &ledger.header, &title))?;
+    let plan = reading(&title, restore::survey(&cluster, &saved, record, &catalog)).await?;
+    show(args.output, render::restore::plan(&plan, &record.header, &title))?;
 
     let creations = plan.creation_count();
     let has_writes = creations + plan.undos.len() > 0;
@@ -43,8 +44,8 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
         confirm(&format!("Make {} to {title}?", counted(creations + plan.undos.len(), "change")))?;
     }
     // Once anything is back, resuming the teardown from this record would miss it.
-    if has_writes && !ledger.reached(Milestone::Restored) && !ledger.reached(Milestone::Succeeded) {
-        record.append(vec![Entry::Milestone(Milestone::Restored)]).await?;
+    if has_writes && !record.reached(Milestone::Restored) && !record.reached(Milestone::Succeeded) {
+        writer.append(vec![Entry::Milestone(Milestone::Restored)]).await?;
     }
     let bar = bar().with_message("Restoring");
     bar.set_length(creations as u64);

@@ -16,13 +16,13 @@ use super::{
 };
 use crate::{
     api::{self, Finding, Phase, Reason, RequestSpec, RequestStatus},
-    backup::{FileStore, Milestone, Record, RecordError, Store},
     cluster::Cluster,
     engine::{Host, Request, Teardown},
     model::{ApiError, Obj},
     observe,
     plan::Plan,
     profiles::Catalog,
+    record::{FileStore, Milestone, RecordError, RecordWriter, Store},
     report::Standing,
     text::{counted, shell_word},
 };
@@ -98,12 +98,12 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
     let Session { cluster, title } = connection.open().await?;
     let cluster_id = reading(&title, observe::cluster_id(&cluster)).await?;
     let path = args.backup.clone().map_or_else(|| default_backup(&cluster_id, &name, &spec), Ok)?;
-    let mut record = Record::open(Store::File(FileStore::new(path)), |_| ()).await?;
-    let had_succeeded = settle_earlier_run(&mut record, &cluster_id, &name, &spec)?;
-    let backup = record.location();
+    let mut writer = RecordWriter::open(Store::File(FileStore::new(path)), |_| ()).await?;
+    let had_succeeded = settle_earlier_run(&mut writer, &cluster_id, &name, &spec)?;
+    let backup = writer.location();
 
     let request = Request { name: name.clone(), spec: spec.clone(), cluster_id, own_namespace: None };
-    let mut teardown = Teardown::new(&cluster, request, Some(record), RequestStatus::default())?;
+    let mut teardown = Teardown::new(&cluster, request, Some(writer), RequestStatus::default())?;
     let mut host = Terminal { cluster, profiles, live: Live::new(args.output) };
     let mut plan = reading(&title, teardown.survey(&mut host)).await?;
     teardown.vet(&mut plan).await?;
@@ -174,24 +174,29 @@ fn conclude(output: Output, mut status: RequestStatus) -> Result<(), Failure> {
 
 /// Refuses a backup that is not this request's. One whose teardown is over is set aside, so the
 /// same command removes a later install. Returns whether that teardown had succeeded.
-fn settle_earlier_run(record: &mut Record, cluster_id: &str, name: &str, spec: &RequestSpec) -> Result<bool, Failure> {
-    let Some(ledger) = record.ledger() else { return Ok(false) };
+fn settle_earlier_run(
+    writer: &mut RecordWriter,
+    cluster_id: &str,
+    name: &str,
+    spec: &RequestSpec,
+) -> Result<bool, Failure> {
+    let Some(record) = writer.record() else { return Ok(false) };
     let refuse =
-        |why: String| Err(Failure::Usage(format!("the backup {} {why}; give another --backup", record.location())));
-    if ledger.header.cluster != cluster_id {
+        |why: String| Err(Failure::Usage(format!("the backup {} {why}; give another --backup", writer.location())));
+    if record.header.cluster != cluster_id {
         return refuse("is from another cluster".into());
     }
-    if ledger.header.name == name && ledger.header.spec.target != spec.target {
+    if record.header.name == name && record.header.spec.target != spec.target {
         return refuse("is from another request, of the same name but another target".into());
     }
-    if ledger.header.name != name {
-        return refuse(format!("is from another request, named {}", ledger.header.name));
+    if record.header.name != name {
+        return refuse(format!("is from another request, named {}", record.header.name));
     }
-    let (succeeded, restored) = (ledger.reached(Milestone::Succeeded), ledger.reached(Milestone::Restored));
+    let (succeeded, restored) = (record.reached(Milestone::Succeeded), record.reached(Milestone::Restored));
     if succeeded || restored {
-        record.start_over();
+        writer.start_over();
     } else {
-        api::check_change(&ledger.header.spec, spec).map_err(|refusal| Failure::Usage(refusal.to_string()))?;
+        api::check_change(&record.header.spec, spec).map_err(|refusal| Failure::Usage(refusal.to_string()))?;
     }
     Ok(succeeded && !restored)
 }

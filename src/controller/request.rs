@@ -14,13 +14,13 @@ use super::{
 };
 use crate::{
     api::{Finding, Phase, Reason, RequestSpec, RequestStatus},
-    backup::{Record, RecordError, SecretStore, Store},
     engine::{self, Host, Teardown},
     execute::woken,
     model::{ApiError, Obj},
     observe,
     plan::Plan,
     profiles::{Catalog, ProfileError},
+    record::{RecordError, RecordWriter, SecretStore, Store},
     report::Standing,
     text::shell_word,
 };
@@ -95,16 +95,16 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
         };
 
     let store = || SecretStore::new(&context.cluster, &context.namespace, &request.name, &request.uid, &spec.target);
-    let record = Record::open(Store::Secrets(Box::new(store())), |_| ());
-    let (record, guard, cluster_id) =
-        tokio::join!(record, admission::check(&context.cluster), observe::cluster_id(&context.cluster));
-    let (record, mut guard, cluster_id) = (record?, guard?, cluster_id?);
-    match record.ledger() {
-        Some(ledger) => context.claims.extend(request, ledger.pins.keys().cloned()),
-        None if status.record.is_some() => return Err(record.lost().into()),
+    let writer = RecordWriter::open(Store::Secrets(Box::new(store())), |_| ());
+    let (writer, guard, cluster_id) =
+        tokio::join!(writer, admission::check(&context.cluster), observe::cluster_id(&context.cluster));
+    let (writer, mut guard, cluster_id) = (writer?, guard?, cluster_id?);
+    match writer.record() {
+        Some(record) => context.claims.extend(request, record.pins.keys().cloned()),
+        None if status.record.is_some() => return Err(writer.lost().into()),
         None => context.claims.release(&request.uid),
     }
-    let has_started = record.ledger().is_some();
+    let has_started = writer.record().is_some();
     if spec.suspend || (spec.dry_run && has_started) {
         update(request, publisher, Standing::Paused, |_| ());
         return Ok(());
@@ -144,7 +144,7 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
     let status = RequestStatus { observed_generation: request.generation, ..publisher.latest() };
     let own_namespace = Some(context.namespace.clone());
     let named = engine::Request { name: request.name.clone(), spec, cluster_id, own_namespace };
-    Teardown::new(&context.cluster, named, Some(record), status)?.run(&mut host).await
+    Teardown::new(&context.cluster, named, Some(writer), status)?.run(&mut host).await
 }
 
 struct Operator<'a> {

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Finding, Reason, RequestSpec},
-    backup::{Change, Entry, Ledger, Milestone},
     plan::{Action, Plan, Role, Stage, Step, Work},
+    record::{Change, Entry, Milestone, Record},
 };
 
-pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Option<&Ledger>) -> Vec<Entry<'p>> {
+pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, record: Option<&Record>) -> Vec<Entry<'p>> {
     let mut entries: Vec<_> = (plan.unrecorded.iter())
         .map(|member| Entry::Object {
             id: member.object.identity(),
@@ -24,7 +24,7 @@ pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Opt
     entries.extend(plan.newly_spared.iter().cloned().map(|(uid, why)| Entry::Spared { uid, why }));
 
     let is_recorded = |change: &Change| {
-        let mut earlier = ledger.and_then(|ledger| ledger.changes.get(&change.id.uid)).into_iter().flatten();
+        let mut earlier = record.and_then(|record| record.changes.get(&change.id.uid)).into_iter().flatten();
         // Of a suspension or a stop, the state before the first is the one to go back to.
         let repeats = matches!(change.action, Action::Detach | Action::Repair);
         earlier.any(|earlier| earlier.action == change.action && (!repeats || earlier.undo == change.undo))
@@ -34,7 +34,7 @@ pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Opt
     fn key(finding: &Finding) -> (&str, &str, &str, Reason) {
         (&finding.kind, &finding.namespace, &finding.name, finding.reason)
     }
-    let mut known: HashSet<_> = ledger.iter().flat_map(|ledger| &ledger.skipped).map(key).collect();
+    let mut known: HashSet<_> = record.iter().flat_map(|record| &record.skipped).map(key).collect();
     // Under Delete, a later stage's cleanup may yet run.
     let certain = plan
         .steps
@@ -44,15 +44,15 @@ pub fn entries<'p>(plan: &'p Plan, stage: Stage, spec: &RequestSpec, ledger: Opt
     let skipped = certain.filter_map(|step| step.skips.as_deref()).chain(foreseen);
     entries.extend(skipped.filter(|finding| known.insert(key(finding))).cloned().map(Entry::Skipped));
 
-    let joins = |ledger: &Ledger| {
+    let joins = |record: &Record| {
         plan.unrecorded
             .iter()
-            .any(|member| member.role == Role::Resource && !ledger.pins.contains_key(&member.object.uid))
+            .any(|member| member.role == Role::Resource && !record.pins.contains_key(&member.object.uid))
     };
-    if ledger.is_some_and(joins) {
+    if record.is_some_and(joins) {
         entries.push(Entry::Milestone(Milestone::Joined));
     }
-    if spec.cleans_up() && stage > Stage::Finalize && !ledger.is_some_and(|ledger| ledger.reached(Milestone::CleanedUp))
+    if spec.cleans_up() && stage > Stage::Finalize && !record.is_some_and(|record| record.reached(Milestone::CleanedUp))
     {
         entries.push(Entry::Milestone(Milestone::CleanedUp));
     }

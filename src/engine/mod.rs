@@ -13,13 +13,13 @@ use tokio::time::Instant;
 use self::resistance::Resistance;
 use crate::{
     api::{self, Finding, PlanSummary, Reason, RequestSpec, RequestStatus},
-    backup::{Milestone, Record, RecordError},
     cluster::Cluster,
     metrics::METRICS,
     model::{ApiError, Snapshot, builtin},
     observe::Observer,
     plan::{self, History, Input, Plan, Wake},
     profiles::Catalog,
+    record::{Milestone, RecordError, RecordWriter},
     report::Standing,
 };
 
@@ -65,7 +65,7 @@ pub struct Teardown {
     cluster: Cluster,
     request: Request,
     /// Absent for a preview.
-    record: Option<Record>,
+    writer: Option<RecordWriter>,
     status: RequestStatus,
     approved_summary: Option<PlanSummary>,
     catalog: Option<Catalog>,
@@ -88,7 +88,7 @@ impl Teardown {
     pub fn new(
         cluster: &Cluster,
         request: Request,
-        record: Option<Record>,
+        writer: Option<RecordWriter>,
         status: RequestStatus,
     ) -> Result<Self, ApiError> {
         let cluster = match &request.spec.service_account {
@@ -102,7 +102,7 @@ impl Teardown {
                 .filter(|plan| Some(&plan.digest) == request.spec.approved_plan.as_ref()),
             cluster,
             request,
-            record,
+            writer,
             status,
             catalog: None,
             snapshot: None,
@@ -122,12 +122,12 @@ impl Teardown {
         &self.status
     }
 
-    fn ledger(&self) -> Option<&crate::backup::Ledger> {
-        self.record.as_ref()?.ledger()
+    fn record(&self) -> Option<&crate::record::Record> {
+        self.writer.as_ref()?.record()
     }
 
     pub fn has_started(&self) -> bool {
-        self.ledger().is_some()
+        self.record().is_some()
     }
 
     /// Observes and plans. Only reads.
@@ -140,8 +140,8 @@ impl Teardown {
         let Request { name, spec, own_namespace, .. } = &self.request;
         self.history.idle = self.last_progress.elapsed();
         let previous = self.snapshot.take();
-        let (ledger, own_namespace) = (self.ledger(), own_namespace.as_deref());
-        let input = Input { name, spec, catalog: &catalog, ledger, own_namespace, history: &self.history };
+        let (record, own_namespace) = (self.record(), own_namespace.as_deref());
+        let input = Input { name, spec, catalog: &catalog, record, own_namespace, history: &self.history };
 
         let named = spec.target.resources.iter().map(|filter| &filter.namespace).filter(|namespace| *namespace != "*");
         let fallback_namespaces = named.cloned().collect::<BTreeSet<_>>().into_iter().collect();
@@ -150,13 +150,13 @@ impl Teardown {
         let observed = began.elapsed();
         let (snapshot, mut plan) = observer.satisfy(snapshot, |snapshot| plan::plan(snapshot, &input)).await?;
 
-        plan.blockers.extend(match (ledger, &spec.approved_plan) {
-            (Some(ledger), _) if ledger.reached(Milestone::Restored) => Some(Finding::general(
+        plan.blockers.extend(match (record, &spec.approved_plan) {
+            (Some(record), _) if record.reached(Milestone::Restored) => Some(Finding::general(
                 Reason::RecordUnusable,
                 "this teardown has been restored, so its record no longer describes the cluster",
                 "Delete this request and make a new one",
             )),
-            (Some(ledger), _) => api::check_change(&ledger.header.spec, spec)
+            (Some(record), _) => api::check_change(&record.header.spec, spec)
                 .err()
                 .map(|refusal| Finding::general(Reason::InvalidRequest, refusal.to_string(), "Undo that change")),
             (None, Some(approved)) => approval::check_digest(&plan, approved, self.approved_summary.as_ref()),

@@ -8,10 +8,10 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::{Error, Host, Teardown, entries::entries};
 use crate::{
     api::{Finding, LIST_CAP, Phase, Reason},
-    backup::{Entry, Header, Milestone},
     execute::{Execution, Outcome, woken},
     metrics::METRICS,
     plan::{Action, GRACE, Plan, Stage, Work},
+    record::{Entry, Header, Milestone},
     report::Standing,
 };
 
@@ -28,10 +28,10 @@ pub enum Flow {
 
 impl Teardown {
     pub(super) async fn pass(&mut self, host: &mut impl Host) -> Result<Flow, Error> {
-        if self.ledger().is_some_and(|ledger| ledger.reached(Milestone::Succeeded)) {
+        if self.record().is_some_and(|record| record.reached(Milestone::Succeeded)) {
             // The last status was lost, and only a fresh look shows what is still suspended.
             let Plan { suspended, kept, .. } = self.survey(host).await?;
-            let removed = self.ledger().map_or(0, |ledger| ledger.counted().count());
+            let removed = self.record().map_or(0, |record| record.counted().count());
             return Ok(self.conclude(host, &Plan { removed, suspended, kept, ..Plan::default() }));
         }
         let began = Instant::now();
@@ -68,8 +68,8 @@ impl Teardown {
 
     /// Puts a plan in the status. Once the teardown has begun, the first plan is the one shown.
     fn describe(&mut self, plan: &Plan) {
-        let ledger = self.record.as_ref().and_then(|record| record.ledger());
-        let mut summary = ledger.map_or_else(|| plan.summary(), |ledger| ledger.header.plan.clone());
+        let record = self.writer.as_ref().and_then(|writer| writer.record());
+        let mut summary = record.map_or_else(|| plan.summary(), |record| record.header.plan.clone());
         summary.blockers = plan.blockers.iter().take(LIST_CAP).cloned().collect();
         for kept in plan.kept.iter().take(LIST_CAP) {
             match summary.kept.iter_mut().find(|earlier| earlier.subject() == kept.subject()) {
@@ -82,18 +82,18 @@ impl Teardown {
 
         let status = &mut self.status;
         let working = plan.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.phase).min();
-        status.phase = Some(match ledger {
+        status.phase = Some(match record {
             Some(_) => working.unwrap_or(Phase::ReleasingNamespace),
             None if self.request.spec.dry_run => Phase::Planned,
             None => Phase::Planning,
         });
         status.plan = Some(summary);
         status.set_progress(plan.removed, plan.removed + plan.remaining());
-        let stuck = self.resistance.hidden_controller.iter().chain(plan.stuck.iter().filter(|_| ledger.is_some()));
+        let stuck = self.resistance.hidden_controller.iter().chain(plan.stuck.iter().filter(|_| record.is_some()));
         status.set_stuck(&stuck.cloned().collect::<Vec<_>>());
         status.set_suspended(&plan.suspended);
-        let unrecorded = plan.skipped.iter().filter(|finding| !finding.is_seen_only_at_start() && ledger.is_some());
-        status.set_skipped(ledger.iter().flat_map(|ledger| &ledger.skipped).chain(unrecorded));
+        let unrecorded = plan.skipped.iter().filter(|finding| !finding.is_seen_only_at_start() && record.is_some());
+        status.set_skipped(record.iter().flat_map(|record| &record.skipped).chain(unrecorded));
     }
 
     async fn stay_blocked(&mut self, host: &mut impl Host, plan: &Plan, began: Instant) -> Flow {
@@ -158,18 +158,18 @@ impl Teardown {
     /// Nothing is written to a target before the record holds it.
     async fn save(&mut self, host: &mut impl Host, plan: &Plan, stage: Stage) -> Result<(), Error> {
         let request = &self.request;
-        let Some(record) = &mut self.record else { return Ok(()) };
-        record.verify().await?;
-        let header = record.ledger().is_none().then(|| {
+        let Some(writer) = &mut self.writer else { return Ok(()) };
+        writer.verify().await?;
+        let header = writer.record().is_none().then(|| {
             let (cluster, name, spec) = (request.cluster_id.clone(), request.name.clone(), request.spec.clone());
             Entry::Header(Box::new(Header { cluster, name, started: Timestamp::now(), spec, plan: plan.summary() }))
         });
-        let skipped_before = record.ledger().map_or(0, |ledger| ledger.skipped.len());
-        record.append(header.into_iter().chain(entries(plan, stage, &request.spec, record.ledger())).collect()).await?;
-        for finding in record.ledger().iter().flat_map(|ledger| &ledger.skipped).skip(skipped_before) {
+        let skipped_before = writer.record().map_or(0, |record| record.skipped.len());
+        writer.append(header.into_iter().chain(entries(plan, stage, &request.spec, writer.record())).collect()).await?;
+        for finding in writer.record().iter().flat_map(|record| &record.skipped).skip(skipped_before) {
             host.cleanup_skipped(finding);
         }
-        self.status.record = Some(record.location());
+        self.status.record = Some(writer.location());
         Ok(())
     }
 
@@ -270,8 +270,8 @@ impl Teardown {
         if !self.has_started() {
             self.save(host, plan, Stage::Repair).await?;
         }
-        if let Some(record) = &mut self.record {
-            record.append(vec![Entry::Milestone(Milestone::Succeeded)]).await?;
+        if let Some(writer) = &mut self.writer {
+            writer.append(vec![Entry::Milestone(Milestone::Succeeded)]).await?;
         }
         Ok(self.conclude(host, plan))
     }

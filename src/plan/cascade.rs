@@ -45,11 +45,11 @@ impl<'a> Scope<'a> {
 
     /// What an earlier pass set going, and whose cause may be gone by now.
     fn resume_cascades(&mut self) {
-        let Some(ledger) = self.ledger() else { return };
+        let Some(record) = self.record() else { return };
         for (node, role) in
             self.pinned(|role| matches!(role, Role::Inventory | Role::Pruned | Role::Collected | Role::Plumbing))
         {
-            let was_removed = |uid: &String| ledger.pins.contains_key(uid) && self.view.by_uid(uid).is_none();
+            let was_removed = |uid: &String| record.pins.contains_key(uid) && self.view.by_uid(uid).is_none();
             let ownerless = !node.owners.is_empty() && node.owners.iter().all(|owner| was_removed(&owner.uid));
             if role == Role::Inventory && self.cleans_up(node) && self.why_spared(node).is_none() {
                 self.members.entry(node).or_insert(Role::Inventory);

@@ -86,7 +86,7 @@ impl<'a> Scope<'a> {
         let view = self.view;
         let install = self.with_role(|role| role == Role::Install);
         let live = install.iter().filter(|node| node.is(builtin::SERVICE)).map(|node| (&node.namespace, &node.name));
-        let pins = self.ledger().into_iter().flat_map(|ledger| ledger.pins.values());
+        let pins = self.record().into_iter().flat_map(|record| record.pins.values());
         let gone = pins
             .filter(|pin| pin.role == Role::Install && pin.id.kind_name() == builtin::SERVICE)
             .filter(|pin| view.lacks(builtin::SERVICE, &pin.id.namespace, &pin.id.name))

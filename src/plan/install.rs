@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     api::{CrdPolicy, Finding, Reason, profile::ProfileSpec},
-    backup::Milestone,
     model::{Release, builtin},
+    record::Milestone,
     text::{fits, nearest, some_of},
 };
 
@@ -224,26 +224,26 @@ impl<'a> Scope<'a> {
                 self.members.insert(node, role);
             }
         }
-        let pins = self.ledger().into_iter().flat_map(|ledger| ledger.pins.values());
+        let pins = self.record().into_iter().flat_map(|record| record.pins.values());
         self.groups.extend(pins.filter(|pin| pin.role == Role::Crd).map(|pin| group_in(&pin.id.name)));
     }
 
     /// A new object joins the plan. One that is back for the second time is left for the sweep,
     /// or an operator that makes an object whenever it is missing would never let us finish.
     fn resource_role(&self, node: Node<'a>, namesakes: &mut Option<HashMap<[&'a str; 3], usize>>) -> Role {
-        let Some(ledger) = self.ledger().filter(|_| self.spec.cleans_up()) else { return Role::Resource };
+        let Some(record) = self.record().filter(|_| self.spec.cleans_up()) else { return Role::Resource };
         if let Some(pin) = self.pin(node) {
             return if pin.role == Role::Recreated { Role::Recreated } else { Role::Resource };
         }
         let namesakes = namesakes.get_or_insert_with(|| {
             let mut counts = HashMap::new();
-            for id in ledger.pins.values().map(|pin| &pin.id) {
+            for id in record.pins.values().map(|pin| &pin.id) {
                 *counts.entry([&*id.kind, &id.namespace, &id.name]).or_default() += 1;
             }
             counts
         });
         let seen = namesakes.get(&[&*node.object.kind.kind, &node.object.namespace, &node.object.name]);
-        let endless = seen.is_some_and(|&times| times >= 2) || ledger.times(Milestone::Joined) >= MAX_WAVES;
+        let endless = seen.is_some_and(|&times| times >= 2) || record.times(Milestone::Joined) >= MAX_WAVES;
         if endless { Role::Recreated } else { Role::Resource }
     }
 

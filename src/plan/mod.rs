@@ -44,9 +44,9 @@ pub use view::Wake;
 use self::{scope::Scope, step::Steps, view::View};
 use crate::{
     api::RequestSpec,
-    backup::Ledger,
     model::{ApiError, Snapshot, Wanted},
     profiles::Catalog,
+    record::Record,
 };
 
 pub const MAX_OBJECTS: usize = 200_000;
@@ -60,7 +60,7 @@ pub struct Input<'a> {
     pub spec: &'a RequestSpec,
     pub catalog: &'a Catalog,
     /// Absent until the first write.
-    pub ledger: Option<&'a Ledger>,
+    pub record: Option<&'a Record>,
     /// Where the operator keeps its records, when it is the operator that asks.
     pub own_namespace: Option<&'a str>,
     pub history: &'a History,

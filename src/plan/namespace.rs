@@ -51,7 +51,7 @@ impl<'a> Scope<'a> {
     }
 
     fn is_recreated(&self, namespace: Node<'a>) -> bool {
-        let by_us = self.ledger().is_some_and(|ledger| ledger.change(&namespace.name, Action::Repair).is_some());
+        let by_us = self.record().is_some_and(|record| record.change(&namespace.name, Action::Repair).is_some());
         by_us && namespace.annotations.get(RECREATED) == Some(self.input.name)
     }
 

@@ -17,9 +17,9 @@ use super::{
 };
 use crate::{
     api::{Count, Finding, LIST_CAP, Phase, PlanSummary, Reason},
-    backup::Spared,
     cluster::Right,
     model::{Obj, builtin},
+    record::Spared,
     text::{clip, counted, inert},
 };
 
@@ -78,7 +78,7 @@ impl<'a> Scope<'a> {
         let mut kept: Vec<_> =
             self.kept.iter().map(|(node, why)| Finding::about(node, Reason::Kept, why, "")).collect();
         kept.sort_by_key(|finding| finding.kind != "Namespace");
-        let was_removed = |pin: &&crate::backup::Pin| self.view.by_uid(&pin.id.uid).is_none();
+        let was_removed = |pin: &&crate::record::Member| self.view.by_uid(&pin.id.uid).is_none();
         self.blockers.sort_by_key(|blocker| blocker.reason != Reason::UnknownProfile);
         Plan {
             unrecorded: self.unrecorded(),
@@ -91,7 +91,7 @@ impl<'a> Scope<'a> {
                 .filter(|n| n.is_any(&builtin::SERVERS))
                 .map(|n| n.object.clone())
                 .collect(),
-            removed: self.ledger().map_or(0, |ledger| ledger.counted().filter(was_removed).count()),
+            removed: self.record().map_or(0, |record| record.counted().filter(was_removed).count()),
             warnings: self.warnings.iter().map(|warning| clip(&inert(warning), 1000)).collect(),
             steps: steps.list,
             edges: order.edges,
@@ -218,7 +218,7 @@ impl<'a> Scope<'a> {
             (node, if self.crds.contains(node) { Spared::KeptCrd(why.clone()) } else { Spared::Kept(why.clone()) })
         });
         let is_new = |(node, why): &(&Node, Spared)| {
-            let recorded = self.ledger().and_then(|ledger| ledger.spared.get(&node.uid));
+            let recorded = self.record().and_then(|record| record.spared.get(&node.uid));
             !recorded.is_some_and(|recorded| recorded.contains(why))
         };
         made.chain(exempt).chain(kept).filter(is_new).map(|(node, why)| (node.uid.clone(), why)).collect()
@@ -257,7 +257,7 @@ impl<'a> Scope<'a> {
     }
 
     fn still_suspended(&self) -> Vec<Finding> {
-        let changes = self.ledger().into_iter().flat_map(|ledger| ledger.changes.values()).flatten();
+        let changes = self.record().into_iter().flat_map(|record| record.changes.values()).flatten();
         let changes = changes.filter(|change| matches!(change.action, Action::Suspend | Action::Stop));
         let changes: BTreeMap<_, _> =
             changes.filter_map(|change| Some((self.view.by_uid(&change.id.uid)?, change))).collect();

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     api::{Finding, Phase, Reason, profile::SuspendedDeletion},
-    backup::Spared,
     model::builtin,
+    record::Spared,
     text::some_of,
 };
 
@@ -282,10 +282,10 @@ impl<'a> Scope<'a> {
             let skips = self.view.known(node).manages?.takeover_skips.as_ref()?;
             return skipped(Reason::DeleteHook, format!("its inventory was deleted for it, without {skips}"));
         }
-        let was_promised = self.ledger().map_or(self.spec, |ledger| &ledger.header.spec).cleans_up();
+        let was_promised = self.record().map_or(self.spec, |record| &record.header.spec).cleans_up();
         // One that is set aside in mid-run is recorded by the pass that first sets it aside.
-        let was_exempt = self.ledger().map_or(self.exempt.contains(&node), |ledger| {
-            ledger.spared.get(&node.uid).is_some_and(|whys| whys.contains(&Spared::Exempt))
+        let was_exempt = self.record().map_or(self.exempt.contains(&node), |record| {
+            record.spared.get(&node.uid).is_some_and(|whys| whys.contains(&Spared::Exempt))
         });
         if strip.is_empty() || !was_promised || was_exempt || !self.has_cleanup(node) {
             return None;
@@ -313,8 +313,8 @@ impl<'a> Scope<'a> {
 
     fn resume(&self, node: Node<'a>, (stage, phase): (Stage, Phase), why: &'static str, steps: &mut Steps<'a>) {
         let done = self
-            .ledger()
-            .and_then(|ledger| ledger.change(&node.uid, Action::Suspend))
+            .record()
+            .and_then(|record| record.change(&node.uid, Action::Suspend))
             .filter(|_| self.is_suspended(node));
         let planned = self.suspensions.get(&node).and(self.view.known(node).suspend).map(|switch| switch.turn_off());
         if let Some(patch) = done.map(|change| change.undo.clone()).or(planned) {
@@ -355,7 +355,7 @@ impl<'a> Scope<'a> {
         let last = (Stage::Namespace, Phase::ReleasingNamespace);
         // Managers that stay were suspended only to let their own controller stop.
         let suspended =
-            self.ledger().into_iter().flat_map(|ledger| ledger.changes.keys()).filter_map(|uid| self.view.by_uid(uid));
+            self.record().into_iter().flat_map(|record| record.changes.keys()).filter_map(|uid| self.view.by_uid(uid));
         let kept: BTreeSet<_> = suspended
             .chain(self.suspensions.keys().copied())
             .filter(|&n| !self.goes(n) && self.controller_stops(n))

@@ -58,7 +58,7 @@ impl<'a> Scope<'a> {
 
     pub fn select_resources(&mut self) {
         let mut named: Nodes = self.pinned(|role| role == Role::Resource).into_keys().collect();
-        for filter in self.spec.target.resources.iter().filter(|_| self.input.ledger.is_none()) {
+        for filter in self.spec.target.resources.iter().filter(|_| self.input.record.is_none()) {
             self.check_kind(filter, "target.resources", self.spec.allow_empty);
             named.extend(self.matching(filter));
         }

@@ -115,7 +115,7 @@ struct Found<'a> {
 
 pub fn scan(snapshot: &Snapshot, catalog: &Catalog) -> Result<Scan, Wanted> {
     let (spec, history) = (orphan(Target::default()), History::default());
-    let input = Input { name: "", spec: &spec, catalog, ledger: None, own_namespace: None, history: &history };
+    let input = Input { name: "", spec: &spec, catalog, record: None, own_namespace: None, history: &history };
     let view = View::new(snapshot, catalog);
     let mut scope = Scope::new(&view, &input);
     let found = scope.operators();

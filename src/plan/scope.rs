@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     api::{self, Finding, Reason, RequestSpec},
-    backup::{Ledger, Milestone, Pin, Spared},
     model::{Object, ServiceRef, builtin},
+    record::{Member, Milestone, Record, Spared},
 };
 
 const MAX_WAKES: usize = 32;
@@ -139,8 +139,8 @@ impl<'a> Scope<'a> {
     /// What an earlier pass spared stays spared, though the owners and inventories that showed why
     /// may be gone.
     fn recall_what_stays(&mut self) {
-        let Some(ledger) = self.ledger() else { return };
-        for (node, whys) in ledger.spared.iter().filter_map(|(uid, whys)| Some((self.view.by_uid(uid)?, whys))) {
+        let Some(record) = self.record() else { return };
+        for (node, whys) in record.spared.iter().filter_map(|(uid, whys)| Some((self.view.by_uid(uid)?, whys))) {
             for why in whys {
                 match why {
                     Spared::Made => drop(self.made.insert(node)),
@@ -149,34 +149,34 @@ impl<'a> Scope<'a> {
                 }
             }
         }
-        let changed: Vec<_> = ledger.changes.keys().filter_map(|uid| self.view.by_uid(uid)).collect();
-        let is_target = |node| ledger.pins.get(node).is_some_and(|pin: &Pin| pin.role.is_target());
+        let changed: Vec<_> = record.changes.keys().filter_map(|uid| self.view.by_uid(uid)).collect();
+        let is_target = |node| record.pins.get(node).is_some_and(|pin: &Member| pin.role.is_target());
         let is_detached =
-            |node: &Node<'a>| ledger.change(&node.uid, Action::Detach).is_some() && !is_target(&node.object.uid);
+            |node: &Node<'a>| record.change(&node.uid, Action::Detach).is_some() && !is_target(&node.object.uid);
         self.made.extend(changed.into_iter().filter(is_detached));
     }
 
     /// Whether the record has this as one of the operator's CRDs that stay.
     pub fn is_kept_crd(&self, node: Node) -> bool {
-        let whys = self.ledger().and_then(|ledger| ledger.spared.get(&node.uid));
+        let whys = self.record().and_then(|record| record.spared.get(&node.uid));
         whys.into_iter().flatten().any(|why| matches!(why, Spared::KeptCrd(_)))
     }
 
-    pub fn ledger(&self) -> Option<&'a Ledger> {
-        self.input.ledger
+    pub fn record(&self) -> Option<&'a Record> {
+        self.input.record
     }
 
     pub fn has_started(&self) -> bool {
-        self.ledger().is_some()
+        self.record().is_some()
     }
 
-    pub fn pin(&self, node: Node) -> Option<&'a Pin> {
-        self.ledger()?.pins.get(&node.uid)
+    pub fn pin(&self, node: Node) -> Option<&'a Member> {
+        self.record()?.pins.get(&node.uid)
     }
 
     /// The objects of the record that still exist.
     pub fn pinned(&self, wanted: impl Fn(Role) -> bool) -> BTreeMap<Node<'a>, Role> {
-        let pins = self.ledger().into_iter().flat_map(|ledger| ledger.pins.values());
+        let pins = self.record().into_iter().flat_map(|record| record.pins.values());
         pins.filter(|pin| wanted(pin.role)).filter_map(|pin| Some((self.view.by_uid(&pin.id.uid)?, pin.role))).collect()
     }
 
@@ -191,7 +191,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn we_did(&self, node: Node, action: Action) -> bool {
-        self.ledger().is_some_and(|ledger| ledger.change(&node.uid, action).is_some())
+        self.record().is_some_and(|record| record.change(&node.uid, action).is_some())
     }
 
     pub fn role(&self, node: Node<'a>) -> Option<Role> {
@@ -222,7 +222,7 @@ impl<'a> Scope<'a> {
 
     /// Whether the controllers are still being kept alive for cleanups.
     pub fn is_cleaning_up(&self) -> bool {
-        self.spec.cleans_up() && !self.ledger().is_some_and(|ledger| ledger.reached(Milestone::CleanedUp))
+        self.spec.cleans_up() && !self.record().is_some_and(|record| record.reached(Milestone::CleanedUp))
     }
 
     /// The stage in which custom resources go.

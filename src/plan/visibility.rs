@@ -67,7 +67,7 @@ impl<'a> Scope<'a> {
     }
 
     fn recorded_kinds(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.ledger().into_iter().flat_map(|ledger| ledger.pins.values()).map(|pin| pin.id.kind_name())
+        self.record().into_iter().flat_map(|record| record.pins.values()).map(|pin| pin.id.kind_name())
     }
 
     fn namespaces_to_delete(&self) -> Vec<Node<'a>> {

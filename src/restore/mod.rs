@@ -19,12 +19,12 @@ use self::{
 };
 use crate::{
     api::{Finding, Reason},
-    backup::{Entry, Ledger, Record, RecordError, Store},
     cluster::{Change, Cluster, Depth, Query},
     model::{ApiError, Crd, Identity, Obj, Object, Wanted, builtin},
     observe::Observer,
     plan::{Action, Role},
     profiles::Catalog,
+    record::{Entry, Record, RecordError, RecordWriter, Store},
 };
 
 const ESTABLISH_TIMEOUT: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ pub struct Saved {
 
 /// Opens a record with its objects. Of several under one name, the first object is the original,
 /// and its last text is the latest.
-pub async fn open(store: Store) -> Result<(Record, Vec<Saved>), RecordError> {
+pub async fn open(store: Store) -> Result<(RecordWriter, Vec<Saved>), RecordError> {
     let (mut saved, mut places) = (Vec::<Saved>::new(), HashMap::new());
     let keep = |entry: &Entry| {
         let Entry::Object { id, role, body: Some(body), .. } = entry else { return };
@@ -48,21 +48,21 @@ pub async fn open(store: Store) -> Result<(Record, Vec<Saved>), RecordError> {
             None => saved.push(Saved { id: id.clone(), role: *role, body: body.get().into() }),
         }
     };
-    let record = Record::open(store, keep).await?;
-    Ok((record, saved))
+    let writer = RecordWriter::open(store, keep).await?;
+    Ok((writer, saved))
 }
 
 pub async fn survey(
     cluster: &Cluster,
     saved: &[Saved],
-    ledger: &Ledger,
+    record: &Record,
     catalog: &Catalog,
 ) -> Result<Restoration, ApiError> {
-    let ids = saved.iter().map(|saved| &saved.id).chain(ledger.changes.values().flatten().map(|change| &change.id));
+    let ids = saved.iter().map(|saved| &saved.id).chain(record.changes.values().flatten().map(|change| &change.id));
     let namespaces: HashSet<_> = ids.map(|id| id.namespace.clone()).filter(|name| !name.is_empty()).collect();
     let observer = Observer { cluster, fallback_namespaces: namespaces.into_iter().collect() };
     let snapshot = observer.observe(None, |_| Wanted::default()).await?;
-    Ok(observer.satisfy(snapshot, |snapshot| plan::plan(saved, ledger, snapshot, catalog)).await?.1)
+    Ok(observer.satisfy(snapshot, |snapshot| plan::plan(saved, record, snapshot, catalog)).await?.1)
 }
 
 pub struct Outcome {

@@ -13,10 +13,10 @@ use super::{
 };
 use crate::{
     api::{Finding, Reason},
-    backup::{Change, Ledger},
     model::{Crd, Identity, Kind, Listing, Obj, Object, Snapshot, Wanted, builtin, group_of},
     plan::{Action, Role},
     profiles::Catalog,
+    record::{Change, Record},
     text::shell_word,
 };
 
@@ -75,14 +75,14 @@ impl Restoration {
     }
 }
 
-pub fn plan(saved: &[Saved], ledger: &Ledger, snapshot: &Snapshot, catalog: &Catalog) -> Result<Restoration, Wanted> {
+pub fn plan(saved: &[Saved], record: &Record, snapshot: &Snapshot, catalog: &Catalog) -> Result<Restoration, Wanted> {
     let mut planner =
         Planner { snapshot, catalog, plan: Restoration::default(), wanted: Wanted::default(), untied: Vec::new() };
     let everything = snapshot.listings().flat_map(|listing| &listing.objects);
     planner.plan.uids.extend(everything.map(|object| (object.uid.clone(), object.uid.clone())));
     planner.creations(saved);
-    planner.undos(ledger, saved);
-    if ledger.header.spec.cleans_up() {
+    planner.undos(record, saved);
+    if record.header.spec.cleans_up() {
         planner.plan.notes.push(
             "This teardown let controllers clean up. Cloud resources and data that they destroyed do not come back; \
              restored objects may make new, empty ones."
@@ -248,10 +248,10 @@ impl Planner<'_> {
     }
 
     /// Takes back only what is still as we left it.
-    fn undos(&mut self, ledger: &Ledger, saved: &[Saved]) {
+    fn undos(&mut self, record: &Record, saved: &[Saved]) {
         let bodies: HashMap<_, _> = saved.iter().map(|saved| (&saved.id.uid, &saved.body)).collect();
         let untied = std::mem::take(&mut self.untied);
-        let mut changes: Vec<_> = ledger.changes.values().flatten().chain(&untied).collect();
+        let mut changes: Vec<_> = record.changes.values().flatten().chain(&untied).collect();
         changes.sort_by_key(|change| (change.action, &change.id.kind, &change.id.namespace, &change.id.name));
         let returning: HashSet<_> = self.plan.creations.values().flatten().map(|c| c.object.uid.clone()).collect();
         for change in changes {
@@ -277,7 +277,7 @@ impl Planner<'_> {
                 _ => Wave::Objects,
             };
             // The saved appliers are still right only if our change was the last.
-            let is_last = ledger.pins.get(&object.uid).is_some_and(|pin| pin.generation + 1 == object.generation);
+            let is_last = record.pins.get(&object.uid).is_some_and(|pin| pin.generation + 1 == object.generation);
             let hand_back = bodies.get(&object.uid).filter(|_| is_due && is_last).and_then(|body| hand_back(body));
             self.plan.undos.extend(is_due.then(|| Undo { object, change: change.clone(), hand_back, wave }));
         }

@@ -5,8 +5,8 @@ use console::style;
 use super::{FEW, findings, paragraph, tally_line};
 use crate::{
     api::Finding,
-    backup::Header,
     plan::Action,
+    record::Header,
     restore::Restoration,
     text::{counted, inert},
 };

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    backup::Header,
     engine::entries::entries,
     model::{Kind, Listing, Object, builtin, group_of},
+    record::Header,
 };
 
 const FINALIZER: &str = "example.com/cleanup";
@@ -25,7 +25,7 @@ const TARGET: &str = "target: {installNamespace: system, selector: {matchLabels:
 struct World {
     objects: Vec<Value>,
     catalog: Catalog,
-    ledger: Option<Arc<std::sync::Mutex<Ledger>>>,
+    record: Option<Arc<std::sync::Mutex<Record>>>,
     unreadable: Option<&'static str>,
 }
 
@@ -131,13 +131,13 @@ impl World {
     }
 
     fn plan(&self, spec: &str) -> Plan {
-        let ledger = self.ledger.as_ref().map(|ledger| ledger.lock().unwrap());
+        let record = self.record.as_ref().map(|record| record.lock().unwrap());
         let (spec, history) = (&serde_saphyr::from_str(spec).unwrap(), &History::default());
         let input = Input {
             name: "test",
             spec,
             catalog: &self.catalog,
-            ledger: ledger.as_deref(),
+            record: record.as_deref(),
             own_namespace: None,
             history,
         };
@@ -155,9 +155,9 @@ impl World {
             spec: spec.clone(),
             plan: plan.summary(),
         };
-        let mut ledger = self.ledger.get_or_insert_with(|| Arc::new(Ledger::new(header).into())).lock().unwrap();
-        entries(&plan, plan.stage().unwrap(), &spec, Some(&ledger)).into_iter().for_each(|entry| ledger.apply(entry));
-        drop(ledger);
+        let mut record = self.record.get_or_insert_with(|| Arc::new(Record::new(header).into())).lock().unwrap();
+        entries(&plan, plan.stage().unwrap(), &spec, Some(&record)).into_iter().for_each(|entry| record.apply(entry));
+        drop(record);
         plan
     }
 }

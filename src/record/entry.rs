@@ -83,7 +83,7 @@ pub enum Milestone {
     Restored,
 }
 
-pub struct Pin {
+pub struct Member {
     pub id: Identity,
     pub role: Role,
     pub generation: i64,
@@ -92,10 +92,10 @@ pub struct Pin {
 
 /// A record without its bodies. A teardown erases the labels and owners that it found things by,
 /// so later plans start from this.
-pub struct Ledger {
+pub struct Record {
     pub header: Header,
     /// By UID.
-    pub pins: HashMap<String, Pin>,
+    pub pins: HashMap<String, Member>,
     /// By UID.
     pub changes: HashMap<String, Vec<Change>>,
     /// By UID.
@@ -104,7 +104,7 @@ pub struct Ledger {
     milestones: Vec<Milestone>,
 }
 
-impl Ledger {
+impl Record {
     pub fn new(header: Header) -> Self {
         let (pins, changes, spared, skipped, milestones) = Default::default();
         Self { header, pins, changes, spared, skipped, milestones }
@@ -114,7 +114,7 @@ impl Ledger {
         match entry {
             Entry::Header(header) => self.header = *header,
             Entry::Object { id, role, generation, own, .. } => {
-                self.pins.insert(id.uid.clone(), Pin { id, role, generation, own });
+                self.pins.insert(id.uid.clone(), Member { id, role, generation, own });
             }
             Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change),
             Entry::Spared { uid, why } => self.spared.entry(uid).or_default().push(why),
@@ -128,7 +128,7 @@ impl Ledger {
     }
 
     /// The objects that progress counts.
-    pub fn counted(&self) -> impl Iterator<Item = &Pin> {
+    pub fn counted(&self) -> impl Iterator<Item = &Member> {
         self.pins.values().filter(|pin| pin.role != Role::Plumbing)
     }
 

@@ -1,13 +1,13 @@
 //! The record of a teardown: its backup, and what a restart resumes from.
 
+mod entry;
 mod file;
 mod format;
-mod ledger;
 mod secrets;
 
+pub use entry::{Change, Entry, Header, Member, Milestone, Record, Spared};
 pub use file::FileStore;
 pub use format::Fault;
-pub use ledger::{Change, Entry, Header, Ledger, Milestone, Pin, Spared};
 pub use secrets::SecretStore;
 
 use crate::model::ApiError;
@@ -30,37 +30,37 @@ pub enum Store {
 }
 
 /// A record and where it is kept. It only ever grows, and each save is all or nothing.
-pub struct Record {
+pub struct RecordWriter {
     store: Store,
     /// Everything but the end mark.
     segments: Vec<u8>,
-    ledger: Option<Ledger>,
+    record: Option<Record>,
 }
 
-impl Record {
+impl RecordWriter {
     /// Reads what the store holds, if anything, showing `visit` each entry.
     pub async fn open(mut store: Store, mut visit: impl FnMut(&Entry)) -> Result<Self, RecordError> {
         let loaded = match &mut store {
             Store::File(file) => file.load()?,
             Store::Secrets(secrets) => secrets.load().await?,
         };
-        let mut record = Self { store, segments: Vec::new(), ledger: None };
-        let Some(mut bytes) = loaded else { return Ok(record) };
+        let mut writer = Self { store, segments: Vec::new(), record: None };
+        let Some(mut bytes) = loaded else { return Ok(writer) };
         let length = format::read(&bytes, |entry| {
             visit(&entry);
-            apply(&mut record.ledger, entry);
+            apply(&mut writer.record, entry);
         });
-        bytes.truncate(length.map_err(|fault| record.unusable(fault))?);
-        record.segments = bytes;
-        match record.ledger {
-            Some(_) => Ok(record),
-            None => Err(record.unusable(Fault::Damaged)),
+        bytes.truncate(length.map_err(|fault| writer.unusable(fault))?);
+        writer.segments = bytes;
+        match writer.record {
+            Some(_) => Ok(writer),
+            None => Err(writer.unusable(Fault::Damaged)),
         }
     }
 
     /// Absent until something has been saved.
-    pub fn ledger(&self) -> Option<&Ledger> {
-        self.ledger.as_ref()
+    pub fn record(&self) -> Option<&Record> {
+        self.record.as_ref()
     }
 
     pub fn location(&self) -> String {
@@ -77,7 +77,7 @@ impl Record {
         let saved = self.segments.len();
         let result = self.save(&entries, saved).await;
         match result {
-            Ok(()) => entries.into_iter().for_each(|entry| apply(&mut self.ledger, entry)),
+            Ok(()) => entries.into_iter().for_each(|entry| apply(&mut self.record, entry)),
             Err(_) => self.segments.truncate(saved),
         }
         result
@@ -96,7 +96,7 @@ impl Record {
     /// Nothing may be removed once its backup has been lost.
     pub async fn verify(&mut self) -> Result<(), RecordError> {
         let is_intact = match &mut self.store {
-            _ if self.ledger.is_none() => true,
+            _ if self.record.is_none() => true,
             Store::File(file) => file.is_intact()?,
             Store::Secrets(secrets) => secrets.is_intact().await?,
         };
@@ -109,8 +109,8 @@ impl Record {
 
     /// Begins an empty record. A file's old content is kept beside it when the new one is saved.
     pub fn start_over(&mut self) {
-        if let (Store::File(file), Some(ledger)) = (&mut self.store, self.ledger.take()) {
-            file.set_aside(ledger.header.started);
+        if let (Store::File(file), Some(record)) = (&mut self.store, self.record.take()) {
+            file.set_aside(record.header.started);
         }
         self.segments.clear();
     }
@@ -120,10 +120,10 @@ impl Record {
     }
 }
 
-fn apply(ledger: &mut Option<Ledger>, entry: Entry) {
-    match (ledger.as_mut(), entry) {
-        (Some(ledger), entry) => ledger.apply(entry),
-        (None, Entry::Header(header)) => *ledger = Some(Ledger::new(*header)),
+fn apply(record: &mut Option<Record>, entry: Entry) {
+    match (record.as_mut(), entry) {
+        (Some(record), entry) => record.apply(entry),
+        (None, Entry::Header(header)) => *record = Some(Record::new(*header)),
         (None, _) => {}
     }
 }

@@ -126,7 +126,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::backup::Milestone;
+    use crate::record::Milestone;
 
     fn sample() -> (Vec<u8>, usize) {
         let mut segments = Vec::new();
