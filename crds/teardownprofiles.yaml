@@ -167,6 +167,12 @@ spec:
                       type: object
                     type: array
                 type: object
+              keepCrdsBecause:
+                description: |-
+                  Why what the product made is harmed when its custom resources go, even under Orphan. With
+                  this, scan writes crdPolicy Keep, and these words as a comment.
+                nullable: true
+                type: string
               kinds:
                 default: []
                 description: |-
@@ -250,6 +256,12 @@ spec:
                         has several.
                       nullable: true
                       type: string
+                    controllerRunsElsewhere:
+                      default: false
+                      description: >-
+                        That controller may run in another cluster, so stopping the install does not
+                        stop it.
+                      type: boolean
                     deletesLabelled:
                       additionalProperties:
                         type: string
@@ -439,6 +451,11 @@ spec:
                           required:
                           - path
                           type: object
+                        labelFrom:
+                          description: The field that holds, as key=value, the label that it puts on what it applies.
+                          nullable: true
+                          pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                          type: string
                         maySpare:
                           default: []
                           description: |-
@@ -478,6 +495,12 @@ spec:
                           description: The label in which it writes its name on what it applies.
                           nullable: true
                           type: string
+                        namesHelmRelease:
+                          default: false
+                          description: >-
+                            It installs the Helm release of its own name, in the namespace that
+                            helmStorageNamespace gives.
+                          type: boolean
                         namespaceLabel:
                           description: The label in which it writes its namespace.
                           nullable: true
@@ -618,6 +641,14 @@ spec:
                         rule: >-
                           size(self.kinds) > 0 || has(self.category) || (has(self.group) &&
                           self.group.matches('[a-zA-Z0-9]'))
+                    mayDeleteLabelled:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        When one goes under Delete, its controller may delete the objects, of any kind, that have
+                        all these labels. They are backed up. $name and $namespace stand for its own.
+                      nullable: true
+                      type: object
                     references:
                       default: []
                       description: |-
@@ -802,6 +833,74 @@ spec:
                   - match
                   type: object
                 maxItems: 128
+                type: array
+              managerMarks:
+                description: |-
+                  The marks of a manager that cannot be suspended from inside the cluster. It would put a
+                  target that has one back, so that blocks the plan.
+                items:
+                  properties:
+                    key:
+                      description: The key of the label or annotation.
+                      type: string
+                    manager:
+                      description: The manager's name, as it stands in a sentence.
+                      type: string
+                    place:
+                      description: Whether the mark is a Label or an Annotation.
+                      enum:
+                      - Label
+                      - Annotation
+                      type: string
+                    remedy:
+                      description: How to make the manager let go of an object without deleting it, in plain words.
+                      type: string
+                    unless:
+                      default: []
+                      description: When the mark is another's after all, tested on the object's kind and metadata.
+                      items:
+                        items:
+                          description: Compares the values at a path, as text and ignoring case.
+                          properties:
+                            is:
+                              default: []
+                              description: >-
+                                Patterns, one of which a value must match. "*" asks only that the field is
+                                there.
+                              items:
+                                type: string
+                              type: array
+                            isNot:
+                              default: []
+                              description: Patterns, none of which any value may match. An absent field passes.
+                              items:
+                                type: string
+                              type: array
+                            path:
+                              description: The field.
+                              pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                              type: string
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: "tests nothing: write is or isNot"
+                            rule: size(self.is) + size(self.isNot) > 0
+                        type: array
+                      type: array
+                    values:
+                      description: Patterns, one of which its value must match.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - key
+                  - manager
+                  - place
+                  - remedy
+                  - values
+                  type: object
+                maxItems: 16
                 type: array
               onDelete:
                 default: ""

@@ -90,7 +90,9 @@ spec:
                     items:
                       properties:
                         name:
-                          description: The finalizer's exact name. Those of Kubernetes itself are never removed.
+                          description: >-
+                            The finalizer's exact name. Those of the API server and kube-controller-manager
+                            are never removed.
                           maxLength: 317
                           minLength: 1
                           type: string
@@ -188,6 +190,18 @@ spec:
                       type: object
                     maxItems: 32
                     type: array
+                  foreign:
+                    description: |-
+                      Finalizers that are another controller's, and are waited for; * is a wildcard. Orphan blocks
+                      on a finalizer until it is known whose that is.
+                    items:
+                      maxLength: 317
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "a bare wildcard would cover this operator's finalizers too: write a name or a domain, such as example.com/*"
+                      rule: self.all(f, f.matches('[a-zA-Z0-9]'))
                   own:
                     description: |-
                       More finalizers that belong to this operator; * is a wildcard. Those that a profile names,
@@ -705,6 +719,38 @@ spec:
                           format: date-time
                           nullable: true
                           type: string
+                        ways:
+                          description: >-
+                            The same for programs, where there is a command or a choice. Any one way is
+                            enough.
+                          items:
+                            properties:
+                              commands:
+                                description: The commands to run, in order.
+                                items:
+                                  properties:
+                                    args:
+                                      description: Its arguments, not quoted.
+                                      items:
+                                        type: string
+                                      type: array
+                                    outputFile:
+                                      description: The file that its output goes to.
+                                      nullable: true
+                                      type: string
+                                    program:
+                                      description: kubectl or teardown.
+                                      type: string
+                                  required:
+                                  - args
+                                  - program
+                                  type: object
+                                type: array
+                              text:
+                                description: What it does, in words.
+                                type: string
+                            type: object
+                          type: array
                       required:
                       - message
                       - reason
@@ -775,6 +821,38 @@ spec:
                           format: date-time
                           nullable: true
                           type: string
+                        ways:
+                          description: >-
+                            The same for programs, where there is a command or a choice. Any one way is
+                            enough.
+                          items:
+                            properties:
+                              commands:
+                                description: The commands to run, in order.
+                                items:
+                                  properties:
+                                    args:
+                                      description: Its arguments, not quoted.
+                                      items:
+                                        type: string
+                                      type: array
+                                    outputFile:
+                                      description: The file that its output goes to.
+                                      nullable: true
+                                      type: string
+                                    program:
+                                      description: kubectl or teardown.
+                                      type: string
+                                  required:
+                                  - args
+                                  - program
+                                  type: object
+                                type: array
+                              text:
+                                description: What it does, in words.
+                                type: string
+                            type: object
+                          type: array
                       required:
                       - message
                       - reason
@@ -856,6 +934,38 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    ways:
+                      description: >-
+                        The same for programs, where there is a command or a choice. Any one way is
+                        enough.
+                      items:
+                        properties:
+                          commands:
+                            description: The commands to run, in order.
+                            items:
+                              properties:
+                                args:
+                                  description: Its arguments, not quoted.
+                                  items:
+                                    type: string
+                                  type: array
+                                outputFile:
+                                  description: The file that its output goes to.
+                                  nullable: true
+                                  type: string
+                                program:
+                                  description: kubectl or teardown.
+                                  type: string
+                              required:
+                              - args
+                              - program
+                              type: object
+                            type: array
+                          text:
+                            description: What it does, in words.
+                            type: string
+                        type: object
+                      type: array
                   required:
                   - message
                   - reason
@@ -897,6 +1007,38 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    ways:
+                      description: >-
+                        The same for programs, where there is a command or a choice. Any one way is
+                        enough.
+                      items:
+                        properties:
+                          commands:
+                            description: The commands to run, in order.
+                            items:
+                              properties:
+                                args:
+                                  description: Its arguments, not quoted.
+                                  items:
+                                    type: string
+                                  type: array
+                                outputFile:
+                                  description: The file that its output goes to.
+                                  nullable: true
+                                  type: string
+                                program:
+                                  description: kubectl or teardown.
+                                  type: string
+                              required:
+                              - args
+                              - program
+                              type: object
+                            type: array
+                          text:
+                            description: What it does, in words.
+                            type: string
+                        type: object
+                      type: array
                   required:
                   - message
                   - reason
@@ -944,6 +1086,38 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    ways:
+                      description: >-
+                        The same for programs, where there is a command or a choice. Any one way is
+                        enough.
+                      items:
+                        properties:
+                          commands:
+                            description: The commands to run, in order.
+                            items:
+                              properties:
+                                args:
+                                  description: Its arguments, not quoted.
+                                  items:
+                                    type: string
+                                  type: array
+                                outputFile:
+                                  description: The file that its output goes to.
+                                  nullable: true
+                                  type: string
+                                program:
+                                  description: kubectl or teardown.
+                                  type: string
+                              required:
+                              - args
+                              - program
+                              type: object
+                            type: array
+                          text:
+                            description: What it does, in words.
+                            type: string
+                        type: object
+                      type: array
                   required:
                   - message
                   - reason

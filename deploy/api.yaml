@@ -169,6 +169,12 @@ spec:
                       type: object
                     type: array
                 type: object
+              keepCrdsBecause:
+                description: |-
+                  Why what the product made is harmed when its custom resources go, even under Orphan. With
+                  this, scan writes crdPolicy Keep, and these words as a comment.
+                nullable: true
+                type: string
               kinds:
                 default: []
                 description: |-
@@ -252,6 +258,12 @@ spec:
                         has several.
                       nullable: true
                       type: string
+                    controllerRunsElsewhere:
+                      default: false
+                      description: >-
+                        That controller may run in another cluster, so stopping the install does not
+                        stop it.
+                      type: boolean
                     deletesLabelled:
                       additionalProperties:
                         type: string
@@ -441,6 +453,11 @@ spec:
                           required:
                           - path
                           type: object
+                        labelFrom:
+                          description: The field that holds, as key=value, the label that it puts on what it applies.
+                          nullable: true
+                          pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                          type: string
                         maySpare:
                           default: []
                           description: |-
@@ -480,6 +497,12 @@ spec:
                           description: The label in which it writes its name on what it applies.
                           nullable: true
                           type: string
+                        namesHelmRelease:
+                          default: false
+                          description: >-
+                            It installs the Helm release of its own name, in the namespace that
+                            helmStorageNamespace gives.
+                          type: boolean
                         namespaceLabel:
                           description: The label in which it writes its namespace.
                           nullable: true
@@ -620,6 +643,14 @@ spec:
                         rule: >-
                           size(self.kinds) > 0 || has(self.category) || (has(self.group) &&
                           self.group.matches('[a-zA-Z0-9]'))
+                    mayDeleteLabelled:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        When one goes under Delete, its controller may delete the objects, of any kind, that have
+                        all these labels. They are backed up. $name and $namespace stand for its own.
+                      nullable: true
+                      type: object
                     references:
                       default: []
                       description: |-
@@ -805,6 +836,74 @@ spec:
                   type: object
                 maxItems: 128
                 type: array
+              managerMarks:
+                description: |-
+                  The marks of a manager that cannot be suspended from inside the cluster. It would put a
+                  target that has one back, so that blocks the plan.
+                items:
+                  properties:
+                    key:
+                      description: The key of the label or annotation.
+                      type: string
+                    manager:
+                      description: The manager's name, as it stands in a sentence.
+                      type: string
+                    place:
+                      description: Whether the mark is a Label or an Annotation.
+                      enum:
+                      - Label
+                      - Annotation
+                      type: string
+                    remedy:
+                      description: How to make the manager let go of an object without deleting it, in plain words.
+                      type: string
+                    unless:
+                      default: []
+                      description: When the mark is another's after all, tested on the object's kind and metadata.
+                      items:
+                        items:
+                          description: Compares the values at a path, as text and ignoring case.
+                          properties:
+                            is:
+                              default: []
+                              description: >-
+                                Patterns, one of which a value must match. "*" asks only that the field is
+                                there.
+                              items:
+                                type: string
+                              type: array
+                            isNot:
+                              default: []
+                              description: Patterns, none of which any value may match. An absent field passes.
+                              items:
+                                type: string
+                              type: array
+                            path:
+                              description: The field.
+                              pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                              type: string
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: "tests nothing: write is or isNot"
+                            rule: size(self.is) + size(self.isNot) > 0
+                        type: array
+                      type: array
+                    values:
+                      description: Patterns, one of which its value must match.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - key
+                  - manager
+                  - place
+                  - remedy
+                  - values
+                  type: object
+                maxItems: 16
+                type: array
               onDelete:
                 default: ""
                 description: What Delete would destroy, in plain words. The plan shows it.
@@ -913,7 +1012,9 @@ spec:
                     items:
                       properties:
                         name:
-                          description: The finalizer's exact name. Those of Kubernetes itself are never removed.
+                          description: >-
+                            The finalizer's exact name. Those of the API server and kube-controller-manager
+                            are never removed.
                           maxLength: 317
                           minLength: 1
                           type: string
@@ -1011,6 +1112,18 @@ spec:
                       type: object
                     maxItems: 32
                     type: array
+                  foreign:
+                    description: |-
+                      Finalizers that are another controller's, and are waited for; * is a wildcard. Orphan blocks
+                      on a finalizer until it is known whose that is.
+                    items:
+                      maxLength: 317
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "a bare wildcard would cover this operator's finalizers too: write a name or a domain, such as example.com/*"
+                      rule: self.all(f, f.matches('[a-zA-Z0-9]'))
                   own:
                     description: |-
                       More finalizers that belong to this operator; * is a wildcard. Those that a profile names,
@@ -1528,6 +1641,38 @@ spec:
                           format: date-time
                           nullable: true
                           type: string
+                        ways:
+                          description: >-
+                            The same for programs, where there is a command or a choice. Any one way is
+                            enough.
+                          items:
+                            properties:
+                              commands:
+                                description: The commands to run, in order.
+                                items:
+                                  properties:
+                                    args:
+                                      description: Its arguments, not quoted.
+                                      items:
+                                        type: string
+                                      type: array
+                                    outputFile:
+                                      description: The file that its output goes to.
+                                      nullable: true
+                                      type: string
+                                    program:
+                                      description: kubectl or teardown.
+                                      type: string
+                                  required:
+                                  - args
+                                  - program
+                                  type: object
+                                type: array
+                              text:
+                                description: What it does, in words.
+                                type: string
+                            type: object
+                          type: array
                       required:
                       - message
                       - reason
@@ -1598,6 +1743,38 @@ spec:
                           format: date-time
                           nullable: true
                           type: string
+                        ways:
+                          description: >-
+                            The same for programs, where there is a command or a choice. Any one way is
+                            enough.
+                          items:
+                            properties:
+                              commands:
+                                description: The commands to run, in order.
+                                items:
+                                  properties:
+                                    args:
+                                      description: Its arguments, not quoted.
+                                      items:
+                                        type: string
+                                      type: array
+                                    outputFile:
+                                      description: The file that its output goes to.
+                                      nullable: true
+                                      type: string
+                                    program:
+                                      description: kubectl or teardown.
+                                      type: string
+                                  required:
+                                  - args
+                                  - program
+                                  type: object
+                                type: array
+                              text:
+                                description: What it does, in words.
+                                type: string
+                            type: object
+                          type: array
                       required:
                       - message
                       - reason
@@ -1679,6 +1856,38 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    ways:
+                      description: >-
+                        The same for programs, where there is a command or a choice. Any one way is
+                        enough.
+                      items:
+                        properties:
+                          commands:
+                            description: The commands to run, in order.
+                            items:
+                              properties:
+                                args:
+                                  description: Its arguments, not quoted.
+                                  items:
+                                    type: string
+                                  type: array
+                                outputFile:
+                                  description: The file that its output goes to.
+                                  nullable: true
+                                  type: string
+                                program:
+                                  description: kubectl or teardown.
+                                  type: string
+                              required:
+                              - args
+                              - program
+                              type: object
+                            type: array
+                          text:
+                            description: What it does, in words.
+                            type: string
+                        type: object
+                      type: array
                   required:
                   - message
                   - reason
@@ -1720,6 +1929,38 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    ways:
+                      description: >-
+                        The same for programs, where there is a command or a choice. Any one way is
+                        enough.
+                      items:
+                        properties:
+                          commands:
+                            description: The commands to run, in order.
+                            items:
+                              properties:
+                                args:
+                                  description: Its arguments, not quoted.
+                                  items:
+                                    type: string
+                                  type: array
+                                outputFile:
+                                  description: The file that its output goes to.
+                                  nullable: true
+                                  type: string
+                                program:
+                                  description: kubectl or teardown.
+                                  type: string
+                              required:
+                              - args
+                              - program
+                              type: object
+                            type: array
+                          text:
+                            description: What it does, in words.
+                            type: string
+                        type: object
+                      type: array
                   required:
                   - message
                   - reason
@@ -1767,6 +2008,38 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    ways:
+                      description: >-
+                        The same for programs, where there is a command or a choice. Any one way is
+                        enough.
+                      items:
+                        properties:
+                          commands:
+                            description: The commands to run, in order.
+                            items:
+                              properties:
+                                args:
+                                  description: Its arguments, not quoted.
+                                  items:
+                                    type: string
+                                  type: array
+                                outputFile:
+                                  description: The file that its output goes to.
+                                  nullable: true
+                                  type: string
+                                program:
+                                  description: kubectl or teardown.
+                                  type: string
+                              required:
+                              - args
+                              - program
+                              type: object
+                            type: array
+                          text:
+                            description: What it does, in words.
+                            type: string
+                        type: object
+                      type: array
                   required:
                   - message
                   - reason

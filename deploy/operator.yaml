@@ -28,7 +28,7 @@ rules:
   # Which kinds an operator brings, and what its objects own, is known only once a request names it.
   - apiGroups: ["*"]
     resources: ["*"]
-    verbs: [list, watch, patch, delete]
+    verbs: [get, list, watch, patch, delete]
   # Objects stranded by a force-finalized namespace can be released only while it exists.
   - apiGroups: [""]
     resources: [namespaces]
@@ -41,15 +41,11 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
-  # The policy that keeps a namespace of our own while it holds backups. Its parameters are the
-  # backups, and Kubernetes lets only those who may get a kind make it a parameter.
+  # The policy that keeps a namespace of our own while it holds backups.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     resourceNames: [backups.teardown.dev]
     verbs: [create]
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -8,7 +8,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: local-teardown, labels: {app.kubernetes.io/part-of: teardown}}
 rules:
-  - {apiGroups: ["*"], resources: ["*"], verbs: [list, watch, patch, delete]}
+  - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [namespaces], verbs: [create]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}

@@ -4,12 +4,14 @@
 //! and `controller` and `cli` are two shells around the engine.
 
 mod api;
-
+mod backoff;
+mod claims;
 pub mod cli;
 mod cluster;
 mod controller;
 mod engine;
 mod execute;
+mod index;
 mod metrics;
 mod model;
 mod observe;
@@ -18,6 +20,7 @@ mod profiles;
 mod record;
 mod report;
 mod restore;
+mod scan;
 mod text;
 
 /// Property tests run the same cases every time.

@@ -25,12 +25,6 @@ pub fn inert_json(json: &str) -> String {
     escaped
 }
 
-/// A name, or compact JSON, for use among words. In a remedy, ": " leads to a command and "; " to
-/// another way out, and no name may pass for either.
-pub fn among_words(name: &str) -> String {
-    name.replace(": ", ":\\u0020").replace("; ", ";\\u0020")
-}
-
 /// One word of a shell command.
 pub fn shell_word(word: &str) -> String {
     let word = inert(word);

@@ -79,7 +79,9 @@ pub fn stalled() {
     for run in 0..runs() {
         cluster.install_widgets();
         cluster.create(held.clone());
-        let id = cluster.create(request(&format!("bench-{run}"), &format!("{WIDGETS}\ndeletionPolicy: Orphan"))).id();
+        let id = cluster
+            .create(request(&format!("bench-{run}"), &format!("{WIDGETS}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}")))
+            .id();
         wait_until("it stalls", || cluster.get(&id)["status"]["stuckCount"] == 1);
         let quiet = calls_within(&operator, Duration::from_secs(10));
         let began = Instant::now();

@@ -41,6 +41,10 @@ pub struct ProfileSpec {
     /// What could surprise after Orphan, in plain words. The plan shows it.
     #[serde(default)]
     pub on_orphan: String,
+    /// Why what the product made is harmed when its custom resources go, even under Orphan. With
+    /// this, scan writes crdPolicy Keep, and these words as a comment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_crds_because: Option<String>,
     /// How to find the install, when a request selects this profile.
     #[serde(default)]
     pub install: Install,
@@ -53,6 +57,35 @@ pub struct ProfileSpec {
     #[serde(default)]
     #[schemars(length(max = 128))]
     pub kinds: Vec<KindRule>,
+    /// The marks of a manager that cannot be suspended from inside the cluster. It would put a
+    /// target that has one back, so that blocks the plan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub manager_marks: Vec<ManagerMark>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ManagerMark {
+    /// The manager's name, as it stands in a sentence.
+    pub manager: String,
+    /// Whether the mark is a Label or an Annotation.
+    pub place: MarkPlace,
+    /// The key of the label or annotation.
+    pub key: String,
+    /// Patterns, one of which its value must match.
+    pub values: Vec<String>,
+    /// When the mark is another's after all, tested on the object's kind and metadata.
+    #[serde(default)]
+    pub unless: Predicate,
+    /// How to make the manager let go of an object without deleting it, in plain words.
+    pub remedy: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MarkPlace {
+    Label,
+    Annotation,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -152,6 +185,13 @@ pub struct KindRule {
     /// object is orphaned only after its controller has stopped.
     #[serde(default)]
     pub cleans_up_unasked: Predicate,
+    /// That controller may run in another cluster, so stopping the install does not stop it.
+    #[serde(default)]
+    pub controller_runs_elsewhere: bool,
+    /// When one goes under Delete, its controller may delete the objects, of any kind, that have
+    /// all these labels. They are backed up. $name and $namespace stand for its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub may_delete_labelled: Option<Labels>,
     /// Finalizing one deletes the cluster RBAC and webhook configurations that have all these
     /// labels. $name and $namespace stand for its own.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -256,6 +296,13 @@ pub struct Manages {
     /// An annotation that starts with its name, or namespace_name, up to a colon.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tracking_annotation: Option<String>,
+    /// The field that holds, as key=value, the label that it puts on what it applies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = PATH))]
+    pub label_from: Option<String>,
+    /// It installs the Helm release of its own name, in the namespace that helmStorageNamespace gives.
+    #[serde(default)]
+    pub names_helm_release: bool,
     /// It manages what it owns by owner reference.
     #[serde(default)]
     pub by_owner: bool,

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{RequestStatus, rules};
+use crate::model::Object;
 
 /// What to remove, and what becomes of the things that it made.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -244,6 +245,12 @@ pub struct Finalizers {
     #[schemars(length(max = 64), inner(length(max = 317)))]
     #[x_kube(validation = rules::own_is_specific())]
     pub own: Vec<String>,
+    /// Finalizers that are another controller's, and are waited for; * is a wildcard. Orphan blocks
+    /// on a finalizer until it is known whose that is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 317)))]
+    #[x_kube(validation = rules::foreign_is_specific())]
+    pub foreign: Vec<String>,
     /// Finalizers to remove from objects that are stuck. Their cleanup is skipped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
@@ -253,7 +260,7 @@ pub struct Finalizers {
 #[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub struct Force {
-    /// The finalizer's exact name. Those of Kubernetes itself are never removed.
+    /// The finalizer's exact name. Those of the API server and kube-controller-manager are never removed.
     #[schemars(length(min = 1, max = 317))]
     #[x_kube(validation = rules::force_is_exact())]
     pub name: String,
@@ -307,22 +314,18 @@ impl RequestSpec {
         self.deletion_policy == Some(DeletionPolicy::Delete)
     }
 
-    /// Whether only named objects go, while their controllers run on.
-    pub fn names_objects(&self) -> bool {
-        !self.target.resources.is_empty()
-    }
-
-    pub fn own_finalizers(&self) -> &[String] {
-        self.finalizers.as_ref().map_or(&[], |f| &f.own)
-    }
-
-    pub fn forced_finalizers(&self) -> &[Force] {
-        self.finalizers.as_ref().map_or(&[], |f| &f.force)
-    }
-
     pub fn stuck_after(&self) -> Duration {
         let parsed = self.stuck_after.as_ref().and_then(|text| text.parse::<kube::core::Duration>().ok());
         parsed.map_or(Duration::from_secs(300), Duration::from)
+    }
+}
+
+impl ResourceFilter {
+    /// The filter that matches this object alone.
+    pub fn only(object: &Object) -> Self {
+        let namespace = if object.kind.namespaced { object.namespace.clone() } else { "*".into() };
+        let [group, kind, name] = [&object.kind.group, &object.kind.kind, &object.name].map(|text| Some(text.clone()));
+        Self { group, kind, namespace, name, selector: None }
     }
 }
 

@@ -203,6 +203,13 @@ pub fn own_is_specific() -> Rule {
     )
 }
 
+pub fn foreign_is_specific() -> Rule {
+    rule(
+        "self.all(f, f.matches('[a-zA-Z0-9]'))",
+        "a bare wildcard would cover this operator's finalizers too: write a name or a domain, such as example.com/*",
+    )
+}
+
 pub fn force_is_exact() -> Rule {
     rule("!self.contains('*')", "force takes no wildcard: write the finalizer's exact name")
 }

@@ -1,7 +1,9 @@
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::Finding;
 
 /// The most entries that any list in a status holds.
 pub const LIST_CAP: usize = 50;
@@ -127,94 +129,4 @@ pub struct Count {
     pub kind: String,
     /// How many objects.
     pub count: usize,
-}
-
-/// Something to know about one object, or about the request if it names none.
-#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct Finding {
-    /// The object's API version.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub api_version: String,
-    /// The object's kind.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub kind: String,
-    /// The object's namespace.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub namespace: String,
-    /// The object's name.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub name: String,
-    /// The finalizers that hold it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub finalizers: Vec<String>,
-    /// When its deletion began.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub since: Option<Time>,
-    /// A fixed word for the cause. More may be added.
-    #[schemars(with = "String")]
-    pub reason: Reason,
-    /// The cause, in a sentence.
-    pub message: String,
-    /// What to do about it.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub remedy: String,
-}
-
-/// Stuck reasons come first, ordered from root causes to symptoms.
-#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Reason {
-    ControllerStillRunning,
-    ControllerRestarted,
-    PutBack,
-    Forbidden,
-    BlockedByWebhook,
-    Unreadable,
-    StaleDiscovery,
-    NamespaceMissing,
-    MissingReference,
-    Suspended,
-    ControllerGone,
-    ControllerNotReady,
-    ForeignFinalizer,
-    CleanupPending,
-    KubernetesFinalizer,
-    StillStopping,
-    WriteFailed,
-    WaitingFor,
-
-    InvalidRequest,
-    UnknownProfile,
-    InvalidProfile,
-    UnknownKind,
-    OwnInstall,
-    AlreadyTerminating,
-    SharedCRD,
-    SharedManager,
-    NeededElsewhere,
-    OwnedElsewhere,
-    BackendInUse,
-    CascadeTooWide,
-    ControllerRunsOn,
-    NamespaceNotEmpty,
-    DependencyCycle,
-    CorruptHelmRecord,
-    HelmRecordsElsewhere,
-    TooLarge,
-    PlanChanged,
-    OverlappingRequest,
-    AdmissionPolicyMissing,
-    NotAdmitted,
-    RecordUnusable,
-
-    Forced,
-    Orphaned,
-    Recreated,
-    DeleteHook,
-    NotPruned,
-    Kept,
-
-    /// One that a later release wrote.
-    #[serde(other)]
-    Other,
 }

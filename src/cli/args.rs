@@ -152,6 +152,9 @@ pub struct Restore {
     /// The backup that teardown run wrote
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
+    /// The operator's namespace, if the operator is gone and was not in teardown-system
+    #[arg(long, value_name = "NS", conflicts_with = "backup")]
+    pub namespace: Option<String>,
     /// Start the controllers even if some objects cannot be put back
     #[arg(long)]
     pub start_anyway: bool,

@@ -3,7 +3,10 @@
 use std::{path::Path, sync::OnceLock};
 
 use super::args::Connection;
-use crate::text::shell_word;
+use crate::{
+    api::Command,
+    text::{inert, shell_word},
+};
 
 static CLUSTER_FLAGS: OnceLock<String> = OnceLock::new();
 
@@ -19,11 +22,8 @@ pub fn remember(connection: &Connection) {
 }
 
 /// A `teardown` or `kubectl` command as this user would have to type it.
-pub fn as_typed(command: &str) -> String {
+pub fn as_typed(command: &Command) -> String {
     let flags = CLUSTER_FLAGS.get().map_or("", String::as_str);
-    match command.split_once(' ') {
-        Some(("teardown", rest)) => format!("{}{flags} {rest}", program()),
-        Some(("kubectl", rest)) => format!("kubectl{flags} {rest}"),
-        _ => command.into(),
-    }
+    let program = if command.program == "teardown" { program().into() } else { shell_word(&command.program) };
+    inert(&format!("{program}{flags} {}", command.arguments())).into_owned()
 }

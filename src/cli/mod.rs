@@ -4,8 +4,8 @@ mod args;
 mod connect;
 mod invocation;
 mod live;
-mod overlap;
 mod proxy;
+mod records;
 mod render;
 mod request_file;
 mod restore;
@@ -24,7 +24,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use self::args::{Cli, Command, Output};
 use crate::{
     api, controller, engine,
-    model::ApiError,
+    model::{ApiError, json},
     record::RecordError,
     text::{inert, inert_json},
 };
@@ -48,6 +48,17 @@ macro_rules! errors {
 errors!(ApiError, RecordError, engine::Error, controller::Error, std::io::Error, serde_saphyr::SerializeError);
 
 pub fn main() -> ExitCode {
+    let thread = std::thread::Builder::new().stack_size(json::STACK_BYTES).spawn(exit_code);
+    match thread.map(std::thread::JoinHandle::join) {
+        Ok(ended) => ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => {
+            note(format!("teardown: cannot start: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn exit_code() -> ExitCode {
     let arguments = Cli::command().bin_name(invocation::program()).get_matches();
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     invocation::remember(&cli.connection);

@@ -12,10 +12,11 @@ use super::{
     interrupted,
     invocation::as_typed,
     live::{Live, reading},
-    note, overlap, print, print_json, render, request_file, show,
+    note, print, print_json, render, request_file, show,
 };
 use crate::{
-    api::{self, Finding, Phase, Reason, RequestSpec, RequestStatus},
+    api::{self, Command, Finding, Phase, Reason, RequestSpec, RequestStatus},
+    claims::RunLease,
     cluster::Cluster,
     engine::{Host, Request, Teardown},
     model::{ApiError, Obj},
@@ -24,13 +25,23 @@ use crate::{
     profiles::Catalog,
     record::{FileStore, Milestone, RecordError, RecordWriter, Store},
     report::Standing,
-    text::{counted, shell_word},
+    text::counted,
 };
 
 struct Terminal {
     cluster: Cluster,
     profiles: Vec<Obj>,
     live: Live,
+    /// Absent for `plan`.
+    lease: Option<RunLease>,
+}
+
+impl Terminal {
+    async fn release_lease(&mut self) {
+        if let Some(lease) = &mut self.lease {
+            lease.release().await;
+        }
+    }
 }
 
 impl Host for Terminal {
@@ -43,7 +54,10 @@ impl Host for Terminal {
     }
 
     async fn admit(&mut self, plan: &Plan, has_started: bool) -> Result<Option<Finding>, RecordError> {
-        if has_started { Ok(None) } else { overlap::check(&self.cluster, plan).await }
+        match &mut self.lease {
+            Some(lease) => lease.take(plan, has_started).await,
+            None => Ok(None),
+        }
     }
 
     fn report(&mut self, status: &RequestStatus) {
@@ -72,7 +86,8 @@ pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failu
     let Session { cluster, title } = connection.open().await?;
     let request =
         Request { name: file.name.clone(), spec: file.spec.clone(), cluster_id: String::new(), own_namespace: None };
-    let mut host = Terminal { cluster: cluster.clone(), profiles: file.profiles, live: Live::new(Output::Text) };
+    let mut host =
+        Terminal { cluster: cluster.clone(), profiles: file.profiles, live: Live::new(Output::Text), lease: None };
     let mut preview = Teardown::new(&cluster, request, None, RequestStatus::default())?;
     let plan = reading(&title, preview.survey(&mut host)).await?;
     match args.output {
@@ -98,19 +113,24 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
     let Session { cluster, title } = connection.open().await?;
     let cluster_id = reading(&title, observe::cluster_id(&cluster)).await?;
     let path = args.backup.clone().map_or_else(|| default_backup(&cluster_id, &name, &spec), Ok)?;
+    let mut lease = RunLease::new(&cluster, &cluster_id, &name, &spec, &path);
     let mut writer = RecordWriter::open(Store::File(FileStore::new(path)), |_| ()).await?;
+    if let Some(record) = writer.record() {
+        lease.follow(record);
+    }
     let had_succeeded = settle_earlier_run(&mut writer, &cluster_id, &name, &spec)?;
     let backup = writer.location();
 
     let request = Request { name: name.clone(), spec: spec.clone(), cluster_id, own_namespace: None };
     let mut teardown = Teardown::new(&cluster, request, Some(writer), RequestStatus::default())?;
-    let mut host = Terminal { cluster, profiles, live: Live::new(args.output) };
+    let mut host = Terminal { cluster, profiles, live: Live::new(args.output), lease: Some(lease) };
     let mut plan = reading(&title, teardown.survey(&mut host)).await?;
-    teardown.vet(&mut plan).await?;
+    teardown.check_rights(&mut plan).await?;
     let heading = render::plan::title(&name, &spec, &title);
-    let undo = format!("To undo:\n  {}", as_typed(&format!("teardown restore --backup {}", shell_word(&backup))));
+    let undo = format!("To undo:\n  {}", as_typed(&Command::teardown(["restore", "--backup", &backup])));
     let is_empty = plan.stage().is_none() && plan.blockers.is_empty();
     if is_empty && had_succeeded {
+        host.release_lease().await;
         show(args.output, format!("{heading}\nAlready complete: nothing is left to remove.\n{undo}"))?;
         let status = RequestStatus { phase: Some(Phase::Succeeded), record: Some(backup), ..RequestStatus::default() };
         return conclude(args.output, status);
@@ -146,6 +166,7 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
         () = stop => Err(Failure::Unfinished("interrupted; the same command resumes".into())),
     };
     host.live.finish();
+    host.release_lease().await;
     let status = teardown.status();
     match args.output {
         Output::Json => print_json(status)?,

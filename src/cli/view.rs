@@ -11,11 +11,11 @@ use super::{
 };
 use crate::{
     api::{self, Phase, RequestStatus},
-    cluster::{Change, Cluster, Depth, Query},
+    cluster::{self, Change, Cluster, Depth, Query},
     controller::status_of,
     model::{ApiError, Obj, Wanted, builtin},
     observe::Observer,
-    plan::{self, scan::Scan},
+    scan::Scan,
     text::{nearest, some_of},
 };
 
@@ -39,7 +39,7 @@ pub async fn scan(connection: &Connection, args: args::Scan) -> Result<(), Failu
     })?;
     match args.output {
         Output::Json => print_json(&request),
-        Output::Text => print(serde_saphyr::to_string(&request)?),
+        Output::Text => print(request.yaml()?),
     }
 }
 
@@ -49,7 +49,7 @@ async fn look_around(cluster: &Cluster) -> Result<Scan, ApiError> {
     if let Some(error) = snapshot.listing(builtin::CRD).and_then(|crds| crds.error.clone()) {
         return Err(error);
     }
-    Ok(observer.satisfy(snapshot, |snapshot| plan::scan::scan(snapshot, &catalog)).await?.1)
+    Ok(observer.satisfy(snapshot, |snapshot| crate::scan::scan(snapshot, &catalog)).await?.1)
 }
 
 pub async fn status(connection: &Connection, args: args::Status) -> Result<(), Failure> {
@@ -68,7 +68,7 @@ pub async fn status(connection: &Connection, args: args::Status) -> Result<(), F
         print(render::status::heading(&args.name, &title) + &outline)?;
     }
     if is_watched {
-        let (mut live, mut changes) = (Live::new(args.output), cluster.watch(query));
+        let (mut live, mut changes) = (Live::new(args.output), cluster::watch(&cluster, query));
         live.show(&status_of(&request));
         while !has_ended(&request) {
             request = match changes.next().await {

@@ -1,24 +1,31 @@
 //! The HTTP client, and the credentials that it is built from.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use http::{Request, Response, StatusCode};
-use kube::{
-    Client, Config,
-    client::{Body, ClientBuilder},
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
 };
 
-use super::Fence;
+use http::{HeaderValue, Response, StatusCode, header};
+use k8s_openapi::jiff::{Timestamp, fmt::rfc2822};
+use kube::{
+    Client, Config,
+    client::{AuthError, Body, ClientBuilder},
+};
+
+use super::{Fence, call::Call};
+use crate::{model::ApiError, text::clip};
 
 pub struct Connection {
     pub config: Config,
     pub fence: Fence,
     client: Mutex<Arc<Client>>,
+    /// The Date header of the last answer, and when that came.
+    last_date: Mutex<Option<(HeaderValue, Instant)>>,
 }
 
 impl Connection {
     pub fn new(config: Config, fence: Fence) -> kube::Result<Self> {
-        Ok(Self { client: Mutex::new(build(&config, &fence)?), config, fence })
+        Ok(Self { client: Mutex::new(build(&config, &fence)?), config, fence, last_date: Mutex::default() })
     }
 
     fn current(&self) -> MutexGuard<'_, Arc<Client>> {
@@ -29,8 +36,29 @@ impl Connection {
         Client::clone(&self.current())
     }
 
+    pub fn url(&self) -> String {
+        self.config.cluster_url.to_string().trim_end_matches('/').to_owned()
+    }
+
+    pub fn server_time(&self) -> Option<Timestamp> {
+        let (date, received) = self.last_date.lock().unwrap_or_else(PoisonError::into_inner).clone()?;
+        rfc2822::parse(date.to_str().ok()?).ok()?.timestamp().checked_add(received.elapsed()).ok()
+    }
+
+    /// Sends a call once, and returns as soon as the answer begins.
+    pub async fn send(self: Arc<Self>, call: Call) -> Result<Response<Body>, ApiError> {
+        let response = self.send_authenticated(call).await.map_err(|error| match unreachable(error) {
+            ApiError::Unreachable(why) => ApiError::Unreachable(format!("{}: {why}", self.url())),
+            other => other,
+        })?;
+        if let Some(date) = response.headers().get(header::DATE) {
+            *self.last_date.lock().unwrap_or_else(PoisonError::into_inner) = Some((date.clone(), Instant::now()));
+        }
+        Ok(response)
+    }
+
     /// kube reads a client certificate only as it builds a client, so one that is refused is built anew.
-    pub async fn send(&self, request: Request<bytes::Bytes>) -> kube::Result<Response<Body>> {
+    async fn send_authenticated(&self, request: Call) -> kube::Result<Response<Body>> {
         let used = self.current().clone();
         let response = used.send(request.clone().map(Body::from)).await?;
         if response.status() != StatusCode::UNAUTHORIZED {
@@ -51,4 +79,33 @@ impl Connection {
 
 fn build(config: &Config, fence: &Fence) -> kube::Result<Arc<Client>> {
     Ok(Arc::new(ClientBuilder::try_from((config.clone(), fence.clone()))?.build()))
+}
+
+/// Our error for one of kube's, which may be ours in a wrapper.
+pub fn unreachable(error: kube::Error) -> ApiError {
+    if let kube::Error::Service(wrapped) = &error
+        && let Some(ours) = wrapped.downcast_ref::<ApiError>()
+    {
+        return ours.clone();
+    }
+    if let kube::Error::SerdeError(error) = error {
+        return error.into();
+    }
+    if let kube::Error::Auth(error) = error {
+        return ApiError::Credentials(match error {
+            // These two would quote the plugin's environment and output, which hold credentials.
+            AuthError::AuthExecRun { out, .. } => {
+                let said = String::from_utf8_lossy(&out.stderr);
+                let said = said.trim().lines().last().map(|line| format!(": {}", clip(line, 300)));
+                format!("the credential plugin failed ({}){}", out.status, said.unwrap_or_default())
+            }
+            AuthError::AuthExecParse(_) => "the credential plugin printed no ExecCredential".into(),
+            error => clip(&error.to_string(), 300),
+        });
+    }
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    ApiError::Unreachable(cause.to_string())
 }

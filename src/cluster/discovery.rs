@@ -3,16 +3,11 @@ use std::{
     sync::Arc,
 };
 
-use k8s_openapi::{
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-    jiff::{Timestamp, fmt::rfc2822},
-};
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::Timestamp};
 use serde::Deserialize;
 
-use super::{Call, Cluster};
+use super::{Cluster, call};
 use crate::model::{ApiError, Kind};
-
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 #[derive(Default)]
 pub struct Discovery {
@@ -57,18 +52,14 @@ struct ResponseKind {
     kind: Option<String>,
 }
 
-impl Cluster {
-    pub async fn discover(&self) -> Result<Discovery, ApiError> {
-        let [core, named] = ["/api", "/apis"].map(|path| Call::get("discovery", path.into(), AGGREGATED));
-        let (core, named) = tokio::try_join!(self.call(&core), self.call(&named))?;
-        let date = named.0.get(http::header::DATE).and_then(|date| rfc2822::parse(date.to_str().ok()?).ok());
-        let mut discovery =
-            Discovery { now: date.map_or_else(Timestamp::now, |date| date.timestamp()), ..Discovery::default() };
-        for (_, body) in [core, named] {
-            discovery.add(serde_json::from_slice(&body)?)?;
-        }
-        Ok(discovery)
+pub async fn discover(cluster: &Cluster) -> Result<Discovery, ApiError> {
+    let (core, named) = (call::discovery("/api")?, call::discovery("/apis")?);
+    let (core, named) = tokio::try_join!(cluster.send(core), cluster.send(named))?;
+    let mut discovery = Discovery { now: cluster.now(), ..Discovery::default() };
+    for body in [core, named] {
+        discovery.add(serde_json::from_slice(&body)?)?;
     }
+    Ok(discovery)
 }
 
 impl Discovery {
@@ -97,6 +88,7 @@ impl Discovery {
                             plural: resource.resource,
                             namespaced: resource.scope.as_deref() == Some("Namespaced"),
                             categories: resource.categories.unwrap_or_default(),
+                            is_aggregated: false,
                         }));
                     }
                 }

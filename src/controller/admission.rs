@@ -7,10 +7,9 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    api::{self, Finding, Reason},
+    api::{self, Command, Finding, Reason, Remedy},
     cluster::{Cluster, Depth, Query},
-    model::{ApiError, Kind, Listing, Object, builtin},
-    plan::{Wake, kubectl},
+    model::{ApiError, Kind, Listing, Object, Uid, Wake, builtin},
 };
 
 /// Holds the UID of the policy or of its binding, whichever is newer: nobody could know that while
@@ -27,7 +26,7 @@ static EXPECTED: LazyLock<Vec<Value>> = LazyLock::new(|| {
 /// The policy, in force.
 pub struct Admission {
     since: Option<Timestamp>,
-    voucher: String,
+    voucher: Uid,
 }
 
 /// Why there is none, and what to watch for it to appear.
@@ -49,7 +48,7 @@ pub async fn check(cluster: &Cluster) -> Result<Result<Admission, Unguarded>, Ap
         let objects = cluster.list(&Query::all(&kind).named(name).at(Depth::Whole)).await?;
         Ok::<_, ApiError>((expected, name, Listing { kind, objects, ..Listing::default() }))
     });
-    let mut admission = Admission { since: None, voucher: String::new() };
+    let mut admission = Admission { since: None, voucher: Uid::default() };
     for (expected, name, listing) in try_join_all(read).await? {
         let is_as_shipped = |object: &&crate::model::Obj| {
             is_same(&expected["spec"], &object.parse::<Value>().unwrap_or_default()["spec"])
@@ -64,7 +63,7 @@ pub async fn check(cluster: &Cluster) -> Result<Result<Admission, Unguarded>, Ap
                 ),
                 "Apply this release's crds/admission-policy.yaml",
             );
-            return Ok(Err(Unguarded { finding, wake: Wake::on(&listing, "", name) }));
+            return Ok(Err(Unguarded { finding, wake: Wake::on(&listing, None, Some(name)) }));
         };
         if name == api::GROUP && object.created >= admission.since {
             admission.voucher.clone_from(&object.uid);
@@ -98,10 +97,16 @@ impl Admission {
         let is_admitted = age_at_creation.is_some_and(|seconds| seconds >= LOAD_SECONDS)
             || object.annotations.get(ADMITTED) == Some(&self.voucher);
         (!is_admitted).then(|| {
-            let annotate = format!("{} --overwrite {ADMITTED}={}", kubectl("annotate", object), self.voucher);
+            let annotate =
+                Command::on("annotate", object).with(["--overwrite", &format!("{ADMITTED}={}", self.voucher)]);
             let message =
                 "it was made before the admission policy was in force, so nobody has checked its author's rights";
-            Finding::about(object, Reason::NotAdmitted, message, format!("Review it, then vouch for it: {annotate}"))
+            Finding::about(
+                object,
+                Reason::NotAdmitted,
+                message,
+                Remedy::run("Review it, then vouch for it", [annotate]),
+            )
         })
     }
 }

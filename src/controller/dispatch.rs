@@ -13,10 +13,9 @@ use tracing::Instrument;
 use super::{Context, admission::ADMITTED, health::Health, request};
 use crate::{
     api::{self, Phase, RequestStatus},
-    cluster::{Change, Depth, Query},
+    cluster::{self, Change, Depth, Query},
     metrics::METRICS,
-    model::Obj,
-    plan::Wake,
+    model::{Obj, Uid, Wake},
 };
 
 struct Served {
@@ -35,8 +34,8 @@ impl Drop for Task {
 }
 
 pub async fn dispatch(context: Rc<Context>, health: &Health) {
-    let mut requests = context.cluster.watch(Query::all(&api::requests()).at(Depth::Whole));
-    let mut profiles = context.cluster.watch(Query::all(&api::profiles()));
+    let mut requests = cluster::watch(&context.cluster, Query::all(&api::requests()).at(Depth::Whole));
+    let mut profiles = cluster::watch(&context.cluster, Query::all(&api::profiles()));
     let mut dispatcher = Dispatcher { context, served: HashMap::new() };
     let mut profiles_seen = None;
     loop {
@@ -62,8 +61,7 @@ pub async fn dispatch(context: Rc<Context>, health: &Health) {
 
 struct Dispatcher {
     context: Rc<Context>,
-    /// By UID.
-    served: HashMap<String, Served>,
+    served: HashMap<Uid, Served>,
 }
 
 impl Dispatcher {

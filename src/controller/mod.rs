@@ -1,7 +1,6 @@
 //! The operator: a Lease, three endpoints, and the engine once for each request.
 
 mod admission;
-mod claims;
 mod dispatch;
 mod health;
 mod lease;
@@ -9,6 +8,7 @@ mod memory;
 mod namespace_guard;
 mod publish;
 mod request;
+mod supervise;
 
 use std::{
     net::{SocketAddr, TcpListener},
@@ -24,9 +24,10 @@ use kube::{
 pub use request::status_of;
 use tokio::sync::{oneshot, watch};
 
-use self::{claims::Claims, health::Health, lease::Lease, namespace_guard::NamespaceGuard};
+use self::{health::Health, lease::Lease, namespace_guard::NamespaceGuard};
 use crate::{
     api,
+    claims::Registry,
     cluster::{Cluster, Fence, Query},
     metrics::METRICS,
     model::ApiError,
@@ -55,7 +56,7 @@ struct Context {
     cluster: Cluster,
     namespace: String,
     recorder: Recorder,
-    claims: Claims,
+    claims: Registry,
     namespace_guard: NamespaceGuard,
 }
 
@@ -80,7 +81,7 @@ pub async fn run(config: Config, options: Options, stop: impl Future<Output = ()
     let (resign, resigned) = oneshot::channel::<()>();
     let (runtime, shared_health) =
         (tokio::runtime::Builder::new_current_thread().enable_all().build()?, health.clone());
-    let mut steward = tokio::task::spawn_blocking(move || {
+    let mut lease_thread = tokio::task::spawn_blocking(move || {
         runtime.block_on(async {
             let Options { namespace, lease_duration: duration, .. } = options;
             let cluster = Cluster::connect(config, 2, Fence::default())?;
@@ -103,14 +104,14 @@ pub async fn run(config: Config, options: Options, stop: impl Future<Output = ()
         std::future::pending().await
     };
     tokio::select! {
-        ended = &mut steward => return ended.map_err(std::io::Error::other)?,
+        ended = &mut lease_thread => return ended.map_err(std::io::Error::other)?,
         () = stop => tracing::info!("stopping"),
         () = work => {}
         () = health.beat() => {}
         () = memory::keep_trimming() => {}
     }
     drop(resign);
-    steward.await.map_err(std::io::Error::other)?
+    lease_thread.await.map_err(std::io::Error::other)?
 }
 
 /// Returns only on losing the Lease to another replica. While the API server is merely out of

@@ -12,6 +12,7 @@ use tokio::{
 
 use crate::{
     api::{Finding, Phase, Reason, RequestStatus},
+    backoff::Backoff,
     cluster::Cluster,
     metrics::METRICS,
     model::{ApiError, Obj},
@@ -101,7 +102,7 @@ impl Publisher {
             api_version: Some(self.request.kind.api_version()),
             kind: text(&self.request.kind.kind),
             name: text(&self.request.name),
-            uid: text(&self.request.uid),
+            uid: Some(self.request.uid.to_string()),
             ..ObjectReference::default()
         };
         let (recorder, event) =
@@ -130,11 +131,10 @@ impl Publisher {
     }
 
     pub async fn flush_until_done(&self) {
-        let mut delay = INTERVAL;
+        let mut backoff = Backoff::new(INTERVAL, INTERVAL * 30);
         while let Err(error) = self.flush().await {
             tracing::warn!(%error, "cannot write the status");
-            sleep(delay).await;
-            delay = (delay * 2).min(INTERVAL * 30);
+            backoff.wait().await;
         }
     }
 

@@ -1,6 +1,9 @@
 //! Serves one generation of one request, until it is finished or the task is dropped.
 
-use std::{cell::RefCell, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    time::Duration,
+};
 
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
@@ -11,9 +14,12 @@ use super::{
     Context,
     admission::{self, Admission},
     publish::Publisher,
+    supervise::{self, Failure},
 };
 use crate::{
-    api::{Finding, Phase, Reason, RequestSpec, RequestStatus},
+    api::{Command, Finding, Phase, Reason, Remedy, RequestSpec, RequestStatus},
+    backoff::Backoff,
+    claims::{self, Run},
     engine::{self, Host, Teardown},
     execute::woken,
     model::{ApiError, Obj},
@@ -22,7 +28,6 @@ use crate::{
     profiles::{Catalog, ProfileError},
     record::{RecordError, RecordWriter, SecretStore, Store},
     report::Standing,
-    text::shell_word,
 };
 
 pub fn status_of(request: &Obj) -> RequestStatus {
@@ -36,28 +41,43 @@ pub fn status_of(request: &Obj) -> RequestStatus {
 pub async fn serve(context: &Context, request: &Obj) {
     let publisher = Publisher::new(&context.cluster, &context.recorder, request, &status_of(request));
     let work = async {
-        let mut delay = Duration::from_millis(500);
-        while let Err(error) = attempt(context, request, &publisher).await {
-            tracing::warn!(%error, "cannot go on");
-            if let engine::Error::Record(error @ RecordError::Unusable { .. }) = &error {
-                let remedy = format!(
-                    "Put its Secrets back, or delete this request and apply it again: kubectl delete tdr {}",
-                    shell_word(&request.name)
-                );
-                context.claims.extend(request, std::iter::empty());
-                refuse(request, &publisher, Finding::general(Reason::RecordUnusable, error.to_string(), remedy));
-            } else {
-                update(request, &publisher, Standing::Retrying(error.to_string()), |_| ());
-            }
-            tokio::time::sleep(delay).await;
-            delay = (delay * 2).min(Duration::from_secs(30));
-        }
+        let backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(30));
+        let report = |failure| report_failure(context, request, &publisher, failure);
+        supervise::until_success(backoff, async || attempt(context, request, &publisher).await, report).await;
         publisher.flush_until_done().await;
     };
     tokio::select! {
         biased;
         () = publisher.keep_writing() => {}
         () = work => super::memory::trim(),
+    }
+}
+
+fn report_failure(context: &Context, request: &Obj, publisher: &Publisher, failure: Failure<engine::Error>) {
+    match failure {
+        Failure::Error(engine::Error::Record(error @ RecordError::Unusable { .. })) => {
+            tracing::warn!(%error, "cannot go on");
+            let remedy = Remedy::run(
+                "Put its Secrets back, or delete this request and apply it again",
+                [Command::kubectl(["delete", "tdr", &request.name])],
+            );
+            context.claims.resume(request, None);
+            refuse(request, publisher, Finding::general(Reason::RecordUnusable, error.to_string(), remedy));
+        }
+        Failure::Error(error) => {
+            tracing::warn!(%error, "cannot go on");
+            update(request, publisher, Standing::Retrying(error.to_string()), |_| ());
+        }
+        Failure::Panic(panic) => {
+            tracing::error!(panic, "panicked");
+            if publisher.latest().record.is_none() {
+                context.claims.release(&request.uid);
+            }
+            // The panic's message could quote an object that the request's readers may not see.
+            let message = "the operator panicked while serving this request, and keeps trying";
+            let remedy = "Report it as a bug, with the operator's log";
+            refuse(request, publisher, Finding::general(Reason::InternalError, message, remedy));
+        }
     }
 }
 
@@ -100,7 +120,7 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
         tokio::join!(writer, admission::check(&context.cluster), observe::cluster_id(&context.cluster));
     let (writer, mut guard, cluster_id) = (writer?, guard?, cluster_id?);
     match writer.record() {
-        Some(record) => context.claims.extend(request, record.pins.keys().cloned()),
+        Some(record) => context.claims.resume(request, Some(record)),
         None if status.record.is_some() => return Err(writer.lost().into()),
         None => context.claims.release(&request.uid),
     }
@@ -125,8 +145,14 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
         return Ok(());
     }
     context.namespace_guard.ensure(&context.cluster, &context.namespace).await?;
-    let mut host =
-        Operator { context, request, publisher, admission, claims: RefCell::new(context.claims.subscribe()) };
+    let mut host = Operator {
+        context,
+        request,
+        publisher,
+        admission,
+        claims: RefCell::new(context.claims.subscribe()),
+        earlier_run: Cell::new(None),
+    };
     if !has_started && !spec.dry_run && store().has_run_before().await? && host.catalog().await?.is_managed(request) {
         update(request, publisher, Standing::AlreadyRan, |status| {
             (status.phase, status.plan) = (Some(Phase::Skipped), None)
@@ -153,6 +179,8 @@ struct Operator<'a> {
     publisher: &'a Publisher,
     admission: Admission,
     claims: RefCell<watch::Receiver<()>>,
+    /// The command-line run that this request last gave way to.
+    earlier_run: Cell<Option<Run>>,
 }
 
 impl Host for Operator<'_> {
@@ -173,11 +201,24 @@ impl Host for Operator<'_> {
     }
 
     async fn admit(&mut self, plan: &Plan, has_started: bool) -> Result<Option<Finding>, RecordError> {
+        self.earlier_run.set(None);
+        if !has_started {
+            let runs = claims::live_runs(&self.context.cluster, &["default".into()]).await?;
+            if let Some(run) = runs.into_iter().find(|run| run.overlaps(plan)) {
+                let overlap = run.finding();
+                self.earlier_run.set(Some(run));
+                return Ok(Some(overlap));
+            }
+        }
         self.claims.get_mut().mark_unchanged();
         Ok(self.context.claims.take(self.request, plan, has_started))
     }
 
     async fn changed(&self) {
+        // Taken, so that a request that is then blocked by something else is not woken again and again.
+        if let Some(run) = self.earlier_run.take() {
+            return run.ended(&self.context.cluster).await;
+        }
         let mut claims = self.claims.borrow().clone();
         claims.changed().await.ok();
         self.claims.replace(claims);

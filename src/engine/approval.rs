@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::{Count, Finding, PlanSummary, Reason},
-    cluster::Right,
-    plan::{Action, Plan, missing_right},
+    api::{Count, Finding, PlanSummary, Reason, Remedy},
+    model::Right,
+    plan::Plan,
+    record::Action,
     text::some_of,
 };
 
@@ -38,9 +39,9 @@ pub fn check_digest(plan: &Plan, approved: &str, earlier: Option<&PlanSummary>) 
 }
 
 pub fn lacking_right(right: &Right) -> Finding {
-    let places = some_of(right.namespaces.iter().filter(|namespace| !namespace.is_empty()));
+    let places = some_of(right.namespaces.iter().flatten());
     let place = if places.is_empty() { places } else { format!(" in {places}") };
     let resource = format!("{}.{}", right.resource, right.group);
     let message = format!("the plan needs the right to {} {}{place}", right.verb, resource.trim_end_matches('.'));
-    Finding::general(Reason::Forbidden, message, missing_right(right.verb, &right.group, &right.resource))
+    Finding::general(Reason::Forbidden, message, Remedy::grant(right.verb, &right.group, &right.resource, []))
 }

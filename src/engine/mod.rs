@@ -1,23 +1,24 @@
 //! The loop around observe, plan, execute and report. It knows neither the operator nor the terminal.
 
 mod approval;
-pub mod entries;
 mod pass;
-mod resistance;
+mod reverts;
+mod stage;
 
 use std::{collections::BTreeSet, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use self::resistance::Resistance;
+use self::reverts::RevertDetector;
 use crate::{
     api::{self, Finding, PlanSummary, Reason, RequestSpec, RequestStatus},
+    backoff::Backoff,
     cluster::Cluster,
     metrics::METRICS,
-    model::{ApiError, Snapshot, builtin},
+    model::{ApiError, Snapshot, Uid, Wake, builtin},
     observe::Observer,
-    plan::{self, History, Input, Plan, Wake},
+    plan::{self, History, Input, Plan},
     profiles::Catalog,
     record::{Milestone, RecordError, RecordWriter},
     report::Standing,
@@ -70,15 +71,17 @@ pub struct Teardown {
     approved_summary: Option<PlanSummary>,
     catalog: Option<Catalog>,
     snapshot: Option<Snapshot>,
-    /// A plan that was just made and vetted, and need not be made again.
+    /// A plan that was just made and checked, and need not be made again.
     fresh_plan: Option<Plan>,
     has_committed: bool,
+    /// The record was only just begun, and nothing else has been written.
+    may_give_way: bool,
     history: History,
-    resistance: Resistance,
+    reverts: RevertDetector,
     /// Objects whose failed writes wait for `retry_at`.
-    held: BTreeSet<String>,
+    held: BTreeSet<Uid>,
     retry_at: Instant,
-    backoff: Duration,
+    backoff: Backoff,
     last_progress: Instant,
     last_survey: Duration,
 }
@@ -108,11 +111,12 @@ impl Teardown {
             snapshot: None,
             fresh_plan: None,
             has_committed: false,
+            may_give_way: false,
             history: History::default(),
-            resistance: Resistance::default(),
+            reverts: RevertDetector::default(),
             held: BTreeSet::new(),
             retry_at: Instant::now(),
-            backoff: Duration::ZERO,
+            backoff: Backoff::new(Duration::from_millis(500), Duration::from_secs(30)),
             last_progress: Instant::now(),
             last_survey: Duration::ZERO,
         })
@@ -146,7 +150,7 @@ impl Teardown {
         let named = spec.target.resources.iter().map(|filter| &filter.namespace).filter(|namespace| *namespace != "*");
         let fallback_namespaces = named.cloned().collect::<BTreeSet<_>>().into_iter().collect();
         let observer = Observer { cluster: &self.cluster, fallback_namespaces };
-        let snapshot = observer.observe(previous, |crds| plan::foresee(crds, &input)).await?;
+        let snapshot = observer.observe(previous, |crds| plan::crds_to_read(crds, &input)).await?;
         let observed = began.elapsed();
         let (snapshot, mut plan) = observer.satisfy(snapshot, |snapshot| plan::plan(snapshot, &input)).await?;
 
@@ -169,19 +173,20 @@ impl Teardown {
     }
 
     /// Before the first write, blocks the plan on each right that is lacking.
-    pub async fn vet(&self, plan: &mut Plan) -> Result<(), Error> {
+    pub async fn check_rights(&self, plan: &mut Plan) -> Result<(), Error> {
         if self.has_started() {
             return Ok(());
         }
-        let lacking = self.cluster.lacking(&plan.rights()).await?;
+        let lacking = crate::cluster::lacking(&self.cluster, &plan.rights()).await?;
         plan.blockers.extend(lacking.iter().map(approval::lacking_right));
-        let rights = builtin::RIGHTS.into_iter().filter_map(|kind| self.snapshot.as_ref()?.listing(kind));
-        let rights = rights.filter(|listing| !lacking.is_empty() && listing.covers(""));
-        plan.wakes.extend(rights.map(|listing| Wake::on(listing, "", "")));
+        if !lacking.is_empty() {
+            let rights = builtin::RIGHTS.into_iter().filter_map(|kind| self.snapshot.as_ref()?.listing(kind));
+            plan.wakes.extend(rights.filter(|it| it.is_complete()).map(|listing| Wake::on(listing, None, None)));
+        }
         Ok(())
     }
 
-    /// Runs this plan, which `survey` has only just made and `vet` has passed.
+    /// Runs this plan, which `survey` has only just made and `check_rights` has passed.
     pub fn proceed_with(&mut self, plan: Plan) {
         self.fresh_plan = Some(plan);
     }
@@ -201,7 +206,7 @@ impl Teardown {
                 Err(Error::Api(error)) if error.is_passing() || error == ApiError::NotLeader => {
                     tracing::warn!(%error, "retrying");
                     self.report(host, Standing::Retrying(error.to_string()));
-                    tokio::time::sleep(self.back_off().min(Duration::from_secs(5))).await;
+                    tokio::time::sleep(self.backoff.next_delay().min(Duration::from_secs(5))).await;
                 }
                 Err(error) => return Err(error),
             }
@@ -211,10 +216,5 @@ impl Teardown {
     fn report(&mut self, host: &mut impl Host, standing: Standing) {
         self.status.conclude(&standing, Timestamp::now());
         host.report(&self.status);
-    }
-
-    fn back_off(&mut self) -> Duration {
-        self.backoff = (self.backoff * 2).clamp(Duration::from_millis(500), Duration::from_secs(30));
-        self.backoff
     }
 }

@@ -1,17 +1,17 @@
 //! One turn of the loop: plan, then either wait, or record and run one stage.
 
-use std::{collections::HashSet, time::Duration};
+use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Error, Host, Teardown, entries::entries};
+use super::{Error, Host, Teardown, stage};
 use crate::{
     api::{Finding, LIST_CAP, Phase, Reason},
-    execute::{Execution, Outcome, woken},
-    metrics::METRICS,
-    plan::{Action, GRACE, Plan, Stage, Work},
-    record::{Entry, Header, Milestone},
+    execute::{Outcome, Saver, woken},
+    model::Work,
+    plan::{FailedWrite, Plan, Stage, diagnose::GRACE},
+    record::{Action, Entry, Header, Milestone},
     report::Standing,
 };
 
@@ -39,13 +39,13 @@ impl Teardown {
             Some(plan) => plan,
             None => {
                 let mut plan = self.survey(host).await?;
-                self.vet(&mut plan).await?;
+                self.check_rights(&mut plan).await?;
                 plan
             }
         };
         let is_dry = self.request.spec.dry_run;
         if plan.blockers.is_empty() && !is_dry {
-            let refusal = host.admit(&plan, self.has_started()).await?;
+            let refusal = host.admit(&plan, self.has_started() && !self.may_give_way).await?;
             plan.blockers.extend(refusal);
         }
         if !plan.blockers.is_empty() {
@@ -89,10 +89,10 @@ impl Teardown {
         });
         status.plan = Some(summary);
         status.set_progress(plan.removed, plan.removed + plan.remaining());
-        let stuck = self.resistance.hidden_controller.iter().chain(plan.stuck.iter().filter(|_| record.is_some()));
-        status.set_stuck(&stuck.cloned().collect::<Vec<_>>());
+        let (stuck, skipped) = if record.is_some() { (&plan.stuck[..], &plan.skipped[..]) } else { Default::default() };
+        status.set_stuck(&self.reverts.hidden_controller.iter().chain(stuck).cloned().collect::<Vec<_>>());
         status.set_suspended(&plan.suspended);
-        let unrecorded = plan.skipped.iter().filter(|finding| !finding.is_seen_only_at_start() && record.is_some());
+        let unrecorded = skipped.iter().filter(|finding| !finding.is_seen_only_at_start());
         status.set_skipped(record.iter().flat_map(|record| &record.skipped).chain(unrecorded));
     }
 
@@ -109,7 +109,7 @@ impl Teardown {
         }
         // Authorizers, discovery and backends can recover without any object changing.
         let is_unwatchable = |b: &Finding| is_lag(b) || matches!(b.reason, Reason::Forbidden | Reason::PlanChanged);
-        let limit = if plan.blockers.iter().any(is_unwatchable) { self.back_off() } else { SAFETY_NET };
+        let limit = if plan.blockers.iter().any(is_unwatchable) { self.backoff.next_delay() } else { SAFETY_NET };
         self.pause(host, plan, limit).await;
         sleep_until(began + MIN_INTERVAL).await;
         Flow::Again
@@ -117,7 +117,7 @@ impl Teardown {
 
     async fn pause(&mut self, host: &impl Host, plan: &Plan, limit: Duration) {
         tokio::select! {
-            () = woken(&self.cluster, &plan.wakes) => self.backoff = Duration::ZERO,
+            () = woken(&self.cluster, &plan.wakes) => self.backoff.reset(),
             () = host.changed() => {}
             () = sleep(limit) => {}
         }
@@ -131,6 +131,7 @@ impl Teardown {
         stage: Stage,
         began: Instant,
     ) -> Result<Flow, Error> {
+        self.may_give_way |= !self.has_started() && host.waits_to_start();
         self.save(host, plan, stage).await?;
         self.describe(plan);
         if !self.has_committed {
@@ -138,20 +139,25 @@ impl Teardown {
             host.commit().await?;
             self.has_committed = true;
         }
-        if let Some(findings) = self.resisted(plan, stage).await? {
+        // Of a request and a run that start together, at least one sees the other once both have shown themselves.
+        if self.may_give_way && host.admit(plan, false).await?.is_some() {
+            return Ok(Flow::Again);
+        }
+        self.may_give_way = false;
+        if let Some(findings) = self.reverted(plan, stage).await? {
             self.status.set_stuck(&findings);
             self.report(host, Standing::Active);
-            let limit = self.back_off().clamp(GRACE, Duration::from_secs(15));
+            let limit = self.backoff.next_delay().clamp(GRACE, Duration::from_secs(15));
             self.pause(host, plan, limit).await;
             return Ok(Flow::Again);
         }
         self.describe(plan);
         self.report(host, Standing::Active);
-        let outcome = self.execute(host, plan, stage).await;
-        if outcome.woken && outcome.done.is_empty() {
+        let outcome = self.execute(host, plan, stage).await?;
+        if outcome.was_interrupted && outcome.done.is_empty() {
             sleep_until(began + MIN_INTERVAL).await;
         }
-        self.absorb(plan, outcome);
+        self.learn_from(plan, outcome);
         Ok(Flow::Again)
     }
 
@@ -165,7 +171,8 @@ impl Teardown {
             Entry::Header(Box::new(Header { cluster, name, started: Timestamp::now(), spec, plan: plan.summary() }))
         });
         let skipped_before = writer.record().map_or(0, |record| record.skipped.len());
-        writer.append(header.into_iter().chain(entries(plan, stage, &request.spec, writer.record())).collect()).await?;
+        let entries = plan.entries(stage, request.spec.cleans_up(), writer.record());
+        writer.append(header.into_iter().chain(entries).collect()).await?;
         for finding in writer.record().iter().flat_map(|record| &record.skipped).skip(skipped_before) {
             host.cleanup_skipped(finding);
         }
@@ -174,69 +181,60 @@ impl Teardown {
     }
 
     /// What shows that running this stage now would be unsafe or in vain.
-    async fn resisted(&mut self, plan: &Plan, stage: Stage) -> Result<Option<Vec<Finding>>, Error> {
-        let undone = self.resistance.undone(&self.cluster, plan, stage).await;
+    async fn reverted(&mut self, plan: &Plan, stage: Stage) -> Result<Option<Vec<Finding>>, Error> {
+        let undone = self.reverts.undone(&self.cluster, plan, stage).await;
         if !undone.is_empty() {
             return Ok(Some(undone));
         }
         if stage == Stage::Stop && self.history.probed {
             self.history.probed = false;
-            self.resistance.forget_probes();
-        } else if stage > Stage::Stop && !self.resistance.probes_held(&self.cluster).await? {
+            self.reverts.forget_probes();
+        } else if stage > Stage::Stop && !self.reverts.probes_held(&self.cluster).await? {
             self.history.probed = false;
-            return Ok(Some(self.resistance.hidden_controller.iter().cloned().collect()));
+            return Ok(Some(self.reverts.hidden_controller.iter().cloned().collect()));
         }
         Ok(None)
     }
 
-    async fn execute(&mut self, host: &mut impl Host, plan: &Plan, stage: Stage) -> Outcome {
-        let Some(snapshot) = &self.snapshot else { return Outcome::default() };
+    async fn execute(&mut self, host: &mut impl Host, plan: &Plan, stage: Stage) -> Result<Outcome, Error> {
         // Timestamps are in whole seconds, so a recheck waits a little longer than it is told.
         let recheck = plan.recheck.map_or(SAFETY_NET, |left| left.min(SAFETY_NET) + Duration::from_millis(200));
         let deadline = Instant::now() + recheck;
-        let execution = Execution {
+        let saver = self.writer.as_mut().map(Saver::new).unwrap_or_default();
+        let run = stage::Run {
             cluster: &self.cluster,
-            snapshot,
+            saver: &saver,
             plan,
             stage,
             held: &self.held,
+            is_confined: self.snapshot.iter().flat_map(|it| it.listings()).any(|listing| listing.confined_to.is_some()),
             // Looking again is costly on a large cluster, so there it is done less eagerly.
             settle: if plan.stuck.is_empty() { GRACE.max(self.last_survey * 4) } else { MIN_INTERVAL },
             deadline: if self.held.is_empty() { deadline } else { deadline.min(self.retry_at) },
         };
-        let (status, total) = (&mut self.status, plan.removed + plan.remaining());
-        let (mut reported_at, mut counted) = (Instant::now(), 0);
-        let report_progress = |phase, removed: usize, done: &[usize]| {
-            METRICS.objects_removed.inc_by((removed - std::mem::replace(&mut counted, removed)) as u64);
-            if status.phase != Some(phase) || (removed > 0 && reported_at.elapsed() > Duration::from_millis(100)) {
-                (status.phase, reported_at) = (Some(phase), Instant::now());
-                status.set_progress(plan.removed + removed, total);
-                if removed > 0 && !status.stuck.is_empty() {
-                    status.set_stuck(&still_stuck(plan, done));
-                }
-                status.conclude(&Standing::Active, Timestamp::now());
-                host.report(status);
-            }
-        };
-        execution.run(report_progress).await
+        let outcome = stage::run(run, &mut self.status, |status| host.report(status)).await;
+        saver.finish()?;
+        Ok(outcome)
     }
 
-    fn absorb(&mut self, plan: &Plan, outcome: Outcome) {
-        let Outcome { done, written, failed, came_back, woken } = outcome;
+    fn learn_from(&mut self, plan: &Plan, outcome: Outcome) {
+        let Outcome { done, written, failed, came_back, was_interrupted: woken } = outcome;
         let object = |index: usize| plan.steps[index].object.as_ref();
         tracing::debug!(done = done.len(), written = written.len(), failed = failed.len(), woken, "stage ended");
         let has_moved =
-            !written.is_empty() || done.iter().any(|&step| !matches!(plan.steps[step].work, Work::ConfirmEmpty(_)));
+            !written.is_empty() || done.iter().any(|&step| !matches!(plan.steps[step].work, Work::ConfirmPresent));
         if has_moved {
             self.last_progress = Instant::now();
         }
         if written.iter().any(|&step| plan.steps[step].action.is_some_and(Action::removes)) {
-            self.backoff = Duration::ZERO;
+            self.backoff.reset();
         }
         for &index in &written {
             let step = &plan.steps[index];
-            self.resistance.note(step);
-            self.history.repaired.extend(object(index).filter(|_| step.stage == Stage::Repair).map(|o| o.name.clone()));
+            self.reverts.note(step);
+            if step.stage == Stage::Repair && !matches!(step.action, Some(Action::Seal | Action::Resume)) {
+                self.history.repaired.extend(object(index).map(|object| object.name.clone()));
+            }
         }
         for object in written.iter().chain(&done).filter_map(|&index| object(index)) {
             self.history.failures.remove(&object.uid);
@@ -244,7 +242,7 @@ impl Teardown {
         let probes = plan.steps.iter().filter(|step| step.is_probe).count();
         self.history.probed |= probes > 0 && done.iter().filter(|&&step| plan.steps[step].is_probe).count() == probes;
         if let Some(object) = came_back.and_then(object) {
-            self.resistance.halt(object, "finalizer");
+            self.reverts.halt(object, "finalizer");
             self.history.probed = false;
         }
 
@@ -253,13 +251,17 @@ impl Teardown {
             self.held.clear();
         }
         if !failed.is_empty() {
-            self.retry_at = Instant::now() + self.back_off();
+            self.retry_at = Instant::now() + self.backoff.next_delay();
         }
-        for (object, error) in failed.into_iter().filter_map(|(index, error)| Some((object(index)?, error))) {
+        for (index, error) in failed {
+            let Some(object) = object(index) else { continue };
             tracing::debug!(object = ?object.to_string(), code = error.code(), "a write failed");
-            self.history.dead_webhooks.extend(error.webhook().filter(|_| error.is_dead_webhook()).map(String::from));
+            if error.is_dead_webhook() {
+                self.history.dead_webhooks.extend(error.webhook().map(String::from));
+            }
             // A first failure is tried again at once, since the next plan may repair its cause.
-            if self.history.failures.insert(object.uid.clone(), error).is_some() {
+            let failure = FailedWrite { action: plan.steps[index].action, error };
+            if self.history.failures.insert(object.uid.clone(), failure).is_some() {
                 self.held.insert(object.uid.clone());
             }
         }
@@ -283,12 +285,4 @@ impl Teardown {
         self.report(host, Standing::Active);
         Flow::Finished
     }
-}
-
-/// The plan's stuck objects, less those that these steps have seen gone.
-fn still_stuck(plan: &Plan, done: &[usize]) -> Vec<Finding> {
-    let removals = done.iter().map(|&index| &plan.steps[index]).filter(|step| step.action.is_some_and(Action::removes));
-    let gone: HashSet<_> =
-        removals.filter_map(|step| step.object.as_ref()).map(|o| (&o.kind.kind, &o.namespace, &o.name)).collect();
-    plan.stuck.iter().filter(|stuck| !gone.contains(&(&stuck.kind, &stuck.namespace, &stuck.name))).cloned().collect()
 }

@@ -1,188 +1,146 @@
-//! Runs one stage of a plan: each step as soon as its own predecessors are done, under one bound.
+//! Runs jobs: each as soon as its own predecessors are done, under one bound. A stage of a teardown
+//! and a wave of a restore are both such a set of jobs.
 
+mod create;
+mod delete;
+mod latecomers;
 mod perform;
+mod saver;
+mod schedule;
 mod waits;
 
 use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap},
+    collections::{BTreeMap, HashMap},
     pin::pin,
     time::Duration,
 };
 
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::time::{Instant, sleep_until};
-pub use waits::woken;
 
+pub use self::{
+    perform::Written,
+    saver::Saver,
+    schedule::Job,
+    waits::{restarted, woken},
+};
 use self::{
     perform::{Effect, perform},
+    schedule::Schedule,
     waits::Waits,
 };
 use crate::{
-    api::Phase,
     cluster::{Cluster, Query},
-    model::{ApiError, Kind, Snapshot},
-    plan::{Plan, Stage, Work},
+    model::{ApiError, Kind, Object, Work},
 };
 
-/// While other steps keep finishing, something that lingers is looked into this often.
+/// While other jobs keep finishing, something that lingers is looked into this often.
 const REVIEW_EVERY: Duration = Duration::from_secs(30);
 
-pub struct Execution<'a> {
+pub struct Execution<'a, 's> {
     pub cluster: &'a Cluster,
-    pub snapshot: &'a Snapshot,
-    pub plan: &'a Plan,
-    pub stage: Stage,
-    /// The UIDs of objects whose writes failed and are not yet to be tried again.
-    pub held: &'a BTreeSet<String>,
-    /// After any activity, how long all must be quiet before the plan is made again.
+    /// Each with the number by which `edges` and the outcome know it.
+    pub jobs: BTreeMap<usize, Job<'a>>,
+    pub edges: &'a [(usize, usize)],
+    pub written: &'a Written,
+    /// Saves what a deletion is about to destroy, if the record lacks it.
+    pub saver: &'a Saver<'s>,
+    /// The user may watch only within namespaces.
+    pub is_confined: bool,
+    /// After any activity, how long all must be quiet before it gives up on the rest.
     pub settle: Duration,
-    /// When to plan again regardless.
-    pub deadline: Instant,
+    /// Whether to end early for an object that lingers while others go.
+    pub reviews: bool,
 }
 
 #[derive(Default)]
 pub struct Outcome {
-    /// The steps that finished.
+    /// The jobs that finished.
     pub done: Vec<usize>,
-    /// The steps whose writes were accepted, whether or not their object has gone yet.
+    /// The jobs whose writes were accepted, whether or not their object has gone yet.
     pub written: Vec<usize>,
     pub failed: Vec<(usize, ApiError)>,
-    /// The step that showed a controller to be running still.
+    /// The job that showed a controller to be running still.
     pub came_back: Option<usize>,
-    /// It ended because of a wake or the deadline.
-    pub woken: bool,
+    pub was_interrupted: bool,
 }
 
-/// The steps of a stage that have not finished.
-struct Schedule<'a> {
-    plan: &'a Plan,
-    blockers: Vec<u32>,
-    followers: Vec<Vec<usize>>,
-    /// Earlier phases first, and within one the order of the plan.
-    ready: BinaryHeap<Reverse<(Phase, usize)>>,
-    left: usize,
-    /// Over all stages, so that the phase that is reported is the earliest with work left.
-    left_by_phase: BTreeMap<Phase, usize>,
-    removed: usize,
-    done: Vec<usize>,
-}
-
-impl<'a> Schedule<'a> {
-    fn new(plan: &'a Plan, stage: Stage) -> Self {
-        let (mut blockers, mut followers) = (vec![0; plan.steps.len()], vec![Vec::new(); plan.steps.len()]);
-        for &(first, then) in &plan.edges {
-            blockers[then] += 1;
-            followers[first].push(then);
-        }
-        let mut left_by_phase = BTreeMap::new();
-        for step in plan.steps.iter().filter(|step| step.work != Work::Nothing) {
-            *left_by_phase.entry(step.phase).or_default() += 1;
-        }
-        let steps = || plan.steps.iter().enumerate().filter(|(_, step)| step.stage == stage);
-        let ready =
-            steps().filter(|(index, _)| blockers[*index] == 0).map(|(i, step)| Reverse((step.phase, i))).collect();
-        Self { plan, ready, left: steps().count(), blockers, followers, left_by_phase, removed: 0, done: Vec::new() }
-    }
-
-    fn finish(&mut self, index: usize) {
-        let step = &self.plan.steps[index];
-        self.left -= 1;
-        if step.work != Work::Nothing {
-            self.left_by_phase.entry(step.phase).and_modify(|left| *left -= 1);
-            self.removed += usize::from(step.lasting().is_some_and(|(action, _)| action.removes()));
-            self.done.push(index);
-        }
-        for then in std::mem::take(&mut self.followers[index]) {
-            self.blockers[then] -= 1;
-            if self.blockers[then] == 0 {
-                self.ready.push(Reverse((self.plan.steps[then].phase, then)));
-            }
-        }
-    }
-
-    fn phase(&self) -> Phase {
-        self.left_by_phase.iter().find(|(_, left)| **left > 0).map_or(Phase::ReleasingNamespace, |(phase, _)| *phase)
-    }
-}
-
-impl Execution<'_> {
-    /// Returns when the stage is done, or when it is time to look at the cluster again.
-    /// `on_progress` gets the phase, how many objects this run has seen gone, and the finished steps.
-    pub async fn run(&self, mut on_progress: impl FnMut(Phase, usize, &[usize])) -> Outcome {
-        let (plan, cluster) = (self.plan, self.cluster);
-        let mut schedule = Schedule::new(plan, self.stage);
-        let (mut outcome, mut waits, mut running) = (Outcome::default(), Waits::new(cluster), FuturesUnordered::new());
-        let namespaces = self.sole_namespaces();
-        let stopped = if self.stage == Stage::Remove { &plan.stopped[..] } else { &[] };
-        let mut interruption = pin!(
-            async {
-                tokio::select! {
-                    () = waits::woken(cluster, &plan.wakes) => {}
-                    () = waits::restarted(cluster, stopped) => {}
-                    () = sleep_until(self.deadline) => {}
-                }
-            }
-            .fuse()
-        );
+impl Execution<'_, '_> {
+    /// Returns when all is done, or when it is time to look at the cluster again. `on_progress` gets the
+    /// jobs that have finished so far.
+    pub async fn run(&self, interruption: impl Future<Output = ()>, mut on_progress: impl FnMut(&[usize])) -> Outcome {
+        let Self { cluster, written, saver, .. } = *self;
+        let mut schedule = Schedule::new(&self.jobs, self.edges);
+        let (mut outcome, mut waits) = (Outcome::default(), Waits::new(cluster));
+        let (mut running, mut saving) = (FuturesUnordered::new(), FuturesUnordered::new());
+        let (namespaces, mut interruption) = (self.sole_namespaces(), pin!(interruption.fuse()));
         let (began, mut last_activity, mut is_ending) = (Instant::now(), None::<Instant>, false);
         let mut lingering = BTreeMap::new();
         loop {
             while running.len() < cluster.concurrency() && !is_ending {
-                let Some(Reverse((_, index))) = schedule.ready.pop() else { break };
-                match (&plan.steps[index].object, &plan.steps[index].work) {
-                    (None, _) | (_, Work::Nothing) => schedule.finish(index),
-                    (Some(object), _) if self.held.contains(&object.uid) && plan.steps[index].writes() => {}
-                    (Some(object), work) => {
-                        running.push(perform(cluster, object, work).map(move |r| (index, object, r)))
-                    }
+                let Some((number, job)) = schedule.next() else { break };
+                match (job.object, job.work) {
+                    (None, _) | (_, Work::Nothing) => schedule.finish(number),
+                    _ if job.is_held => {}
+                    (Some(object), work) => running.push(async move {
+                        (number, object, work.writes_to(object), perform(cluster, written, saver, object, work).await)
+                    }),
                 }
             }
-            on_progress(schedule.phase(), schedule.removed, &schedule.done);
-            if running.is_empty() && (is_ending || schedule.left == 0) {
+            on_progress(&schedule.done);
+            if running.is_empty() && saving.is_empty() && (is_ending || schedule.is_complete()) {
                 return Outcome { done: schedule.done, ..outcome };
             }
-            let is_quiet = running.is_empty() && last_activity.is_some();
+            let is_quiet = running.is_empty() && last_activity.is_some() && !is_ending;
             let settle = if lingering.is_empty() { self.settle / 10 } else { self.settle };
             tokio::select! {
-                Some((index, object, result)) = running.next() => {
-                    let wrote = plan.steps[index].writes();
-                    if wrote || !matches!(result, Ok(Effect::Lingers)) {
+                Some((number, object, wrote, result)) = running.next() => {
+                    if wrote || !matches!(result, Ok(Effect::Lingers(_))) {
                         last_activity = Some(Instant::now());
                     }
-                    outcome.written.extend((wrote && matches!(result, Ok(Effect::Done | Effect::Lingers))).then_some(index));
+                    if wrote && matches!(result, Ok(Effect::Done | Effect::Lingers(_))) {
+                        outcome.written.push(number);
+                    }
                     match result {
-                        Ok(Effect::Lingers) if waits.add(self.query(object, &namespaces), object, index) => {
-                            lingering.insert(index, Instant::now());
+                        Ok(Effect::Done) => schedule.finish(number),
+                        Ok(Effect::Lingers(latecomers)) => {
+                            if let Some(latecomers) = latecomers {
+                                saving.push(async move { saver.save(latecomers.await).await });
+                            }
+                            if waits.add(self.query(object, &namespaces), object, number) {
+                                lingering.insert(number, Instant::now());
+                            } else {
+                                schedule.finish(number);
+                            }
                         }
-                        Ok(Effect::Done | Effect::Lingers) => schedule.finish(index),
                         Ok(Effect::Surprise) => {}
-                        Ok(Effect::CameBack) => (outcome.came_back, is_ending) = (Some(index), true),
-                        Err(error) => outcome.failed.push((index, error)),
+                        Ok(Effect::Unsaved) => is_ending = true,
+                        Ok(Effect::CameBack) => (outcome.came_back, is_ending) = (Some(number), true),
+                        Err(error) => outcome.failed.push((number, error)),
                     }
                 }
+                Some(is_saved) = saving.next() => is_ending |= !is_saved,
                 news = waits.next() => {
                     if news.stirred || !news.finished.is_empty() {
                         last_activity = Some(Instant::now());
                     }
-                    for index in news.finished {
-                        lingering.remove(&index);
-                        schedule.finish(index);
+                    for number in news.finished {
+                        lingering.remove(&number);
+                        schedule.finish(number);
                     }
-                    let is_overdue = |since: &Instant| since.elapsed() > REVIEW_EVERY;
-                    is_ending |= began.elapsed() > REVIEW_EVERY && last_activity.is_some() && lingering.values().next().is_some_and(is_overdue) && plan.stuck.is_empty();
+                    let is_overdue = lingering.values().next().is_some_and(|since| since.elapsed() > REVIEW_EVERY);
+                    is_ending |= self.reviews && is_overdue && last_activity.is_some();
                 }
-                () = &mut interruption => (outcome.woken, is_ending) = (true, true),
+                () = &mut interruption => (outcome.was_interrupted, is_ending) = (true, true),
                 () = sleep_until(last_activity.unwrap_or(began) + settle), if is_quiet => is_ending = true,
             }
         }
     }
 
-    /// For each kind whose steps are all in one namespace, that namespace.
+    /// For each kind whose jobs are all in one namespace, that namespace.
     fn sole_namespaces(&self) -> HashMap<&Kind, Option<&str>> {
         let mut namespaces = HashMap::new();
-        let steps = self.plan.steps.iter().filter(|step| step.stage == self.stage);
-        for object in steps.filter_map(|step| step.object.as_ref()) {
+        for object in self.jobs.values().filter_map(|job| job.object) {
             let sole = namespaces.entry(&*object.kind).or_insert(Some(&*object.namespace));
             *sole = sole.filter(|sole| *sole == object.namespace);
         }
@@ -190,10 +148,8 @@ impl Execution<'_> {
     }
 
     /// The narrowest watch that serves all the objects of this one's kind.
-    fn query(&self, object: &crate::model::Object, sole: &HashMap<&Kind, Option<&str>>) -> Query {
-        let is_confined =
-            self.snapshot.listing(object.kind.name()).is_some_and(|listing| listing.confined_to.is_some());
-        let is_narrow = is_confined || sole.get(&*object.kind).is_some_and(Option::is_some);
-        Query::all(&object.kind).within(if is_narrow { &object.namespace } else { "" })
+    fn query(&self, object: &Object, sole: &HashMap<&Kind, Option<&str>>) -> Query {
+        let is_narrow = self.is_confined || sole.get(&*object.kind).is_some_and(Option::is_some);
+        Query::all(&object.kind).maybe_within(is_narrow.then_some(&object.namespace))
     }
 }

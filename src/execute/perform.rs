@@ -1,133 +1,173 @@
-//! Carries out one step. Each write is conditional, so a step that finds the object changed
-//! reads it again and decides afresh.
+//! Carries out one job. Each write is conditional, so a job that finds its object changed reads it
+//! again and decides afresh.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{cell::RefCell, collections::HashMap, future::ready, sync::Arc, time::Duration};
 
-use serde_json::{Value, json};
+use futures::StreamExt;
+use serde_json::{Value, json, value::to_raw_value};
 
+use super::{Saver, create::create, delete::delete, latecomers::Latecomers};
 use crate::{
-    cluster::{Cluster, Propagation, Query},
-    model::{ApiError, Object, builtin},
-    plan::{Removal, Work},
+    cluster::{self, Change, Cluster, Depth, Query},
+    model::{ApiError, Mutation, Obj, Object, Uid, Work, json::is_in_effect},
 };
 
 const MAX_CONFLICTS: usize = 10;
+const CONDITION_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub enum Effect {
     Done,
     /// The object is terminating, and must be waited for.
-    Lingers,
+    Lingers(Option<Latecomers>),
     /// The cluster is not as planned.
     Surprise,
     /// A controller that should be stopped has put its finalizer back.
     CameBack,
+    /// The record could not be written.
+    Unsaved,
 }
 
-pub async fn perform(cluster: &Cluster, object: &Object, work: &Work) -> Result<Effect, ApiError> {
-    let mut attempt = Attempt { cluster, planned: object, current: Cow::Borrowed(object), has_stripped: false };
-    let mut conflicts = 0;
-    loop {
-        match attempt.once(work).await {
-            Err(error) if error.is_outdated() && conflicts < MAX_CONFLICTS => conflicts += 1,
-            result => return result,
-        }
-        match cluster.reread(object).await? {
-            Some(fresh) => attempt.current = Cow::Owned(Object::clone(&fresh)),
-            None => return Ok(Effect::Done),
-        }
+/// What a job knows of its object.
+#[derive(Clone)]
+pub struct Seen {
+    /// As it was last read.
+    pub read: Obj,
+    /// That, after our own writes.
+    pub current: Obj,
+}
+
+/// The objects that jobs have made or edited, by the UIDs under which they were planned.
+#[derive(Default)]
+pub struct Written(RefCell<HashMap<Uid, Seen>>);
+
+impl Written {
+    pub fn get(&self, planned: &Uid) -> Option<Obj> {
+        self.0.borrow().get(planned).map(|seen| seen.current.clone())
     }
 }
 
-struct Attempt<'a> {
-    cluster: &'a Cluster,
-    planned: &'a Object,
-    current: Cow<'a, Object>,
-    has_stripped: bool,
+/// One job's tries at one object.
+pub struct Attempt<'a, 's> {
+    pub cluster: &'a Cluster,
+    pub saver: &'a Saver<'s>,
+    pub planned: &'a Object,
+    pub seen: Seen,
+    pub conflicts: usize,
+    pub has_stripped: bool,
 }
 
-impl Attempt<'_> {
-    async fn once(&mut self, work: &Work) -> Result<Effect, ApiError> {
-        let (cluster, object) = (self.cluster, &*self.current);
-        match work {
-            Work::Nothing => {}
-            Work::Await => return Ok(Effect::Lingers),
-            Work::Remove(removal) => return self.remove(removal).await,
-            Work::Patch { exactly: true, .. } if object.generation != self.planned.generation => {
-                return Ok(Effect::Surprise);
+pub async fn perform(
+    cluster: &Cluster,
+    written: &Written,
+    saver: &Saver<'_>,
+    planned: &Obj,
+    work: &Work,
+) -> Result<Effect, ApiError> {
+    let earlier = written.0.borrow().get(&planned.uid).cloned();
+    let seen = earlier.unwrap_or_else(|| Seen { read: planned.clone(), current: planned.clone() });
+    let mut attempt = Attempt { cluster, saver, planned, seen, conflicts: 0, has_stripped: false };
+    let result = attempt.until_no_conflict(work).await;
+    if !Arc::ptr_eq(&attempt.seen.current, planned) && !matches!(work, Work::Write(Mutation::Delete(_))) {
+        written.0.borrow_mut().insert(planned.uid.clone(), attempt.seen);
+    }
+    result
+}
+
+impl Attempt<'_, '_> {
+    async fn until_no_conflict(&mut self, work: &Work) -> Result<Effect, ApiError> {
+        loop {
+            match self.once(work).await {
+                Err(error) if error.is_outdated() && self.conflicts < MAX_CONFLICTS => self.conflicts += 1,
+                result => return result,
             }
-            Work::Patch { patch, exactly, .. } => drop(cluster.patch(object, patch.clone(), *exactly).await?),
-            Work::Detach(owners) => {
-                let others: Vec<_> = object.owners.iter().filter(|owner| !owners.contains(&owner.uid)).collect();
-                if others.len() < object.owners.len() {
-                    cluster.patch(object, json!({"metadata": {"ownerReferences": others}}), true).await?;
-                }
-            }
-            Work::Strip(finalizers) => {
-                if let Some(patch) = without(object, finalizers) {
-                    cluster.patch(object, patch, true).await?;
-                }
-            }
-            Work::ConfirmEmpty(kind) => match cluster.list(&Query::all(kind)).await {
-                Ok(left) if left.is_empty() => {}
-                // A CRD that was terminating goes by itself with its last object.
-                Err(error) if error.code() != Some(404) => return Err(error),
-                Err(_) if cluster.read(&Query::of(object)).await?.is_none() => {}
-                _ => return Ok(Effect::Surprise),
-            },
-            Work::CreateNamespace(kind, witness) => {
-                if cluster.read(&Query::all(kind).within(&object.name).named(witness)).await?.is_some() {
-                    let annotations: BTreeMap<_, _> = object.annotations.iter().collect();
-                    cluster
-                        .create(&object.kind, &json!({"metadata": {"name": object.name, "annotations": annotations}}))
-                        .await?;
-                }
+            if !self.reread().await? {
+                return Ok(Effect::Done);
             }
         }
+    }
+
+    /// Returns whether the object still exists. Another UID is another object.
+    pub async fn reread(&mut self) -> Result<bool, ApiError> {
+        let fresh = self.cluster.read_whole(&self.seen.current).await?;
+        let Some(fresh) = fresh.filter(|fresh| fresh.uid == self.seen.current.uid) else { return Ok(false) };
+        self.seen = Seen { read: fresh.clone(), current: fresh };
+        Ok(true)
+    }
+
+    /// Takes note of a write's answer. Returns whether the object still exists.
+    pub fn wrote(&mut self, answer: Option<Object>) -> bool {
+        answer.map(|object| self.seen.current = Arc::new(object)).is_some()
+    }
+
+    async fn once(&mut self, work: &Work) -> Result<Effect, ApiError> {
+        match work {
+            Work::Nothing => Ok(Effect::Done),
+            Work::AwaitGone => Ok(Effect::Lingers(None)),
+            Work::AwaitCondition(name) => await_condition(self.cluster, &self.seen.current, name).await,
+            Work::ConfirmPresent => Ok(if self.reread().await? { Effect::Done } else { Effect::Surprise }),
+            Work::Write(mutation) => self.write(mutation).await,
+        }
+    }
+
+    async fn write(&mut self, mutation: &Mutation) -> Result<Effect, ApiError> {
+        let lacks_body = matches!(mutation, Mutation::Patch { .. }) && self.seen.current.body.is_none();
+        if lacks_body && !self.reread().await? {
+            return Ok(Effect::Done);
+        }
+        let (cluster, object) = (self.cluster, &*self.seen.current);
+        let answer = match mutation {
+            Mutation::Delete(deletion) => return delete(self, deletion).await,
+            Mutation::Create { has_new_crd } => {
+                let Some((made, verdict)) = create(cluster, self.planned, *has_new_crd).await? else {
+                    return Ok(Effect::Surprise);
+                };
+                let made = Arc::new(Object { body: None, ..made });
+                self.seen = Seen { read: made.clone(), current: made };
+                return verdict.map(|()| Effect::Done);
+            }
+            Mutation::SetStatus(status) => match cluster.put_status_verbatim(object, &to_raw_value(status)?).await {
+                // Without a status subresource, the status went in with the object.
+                Err(error) if error.code() == Some(404) => None,
+                answer => answer?,
+            },
+            Mutation::SetFieldManagers(entries) => {
+                cluster.patch(object, json!({"metadata": {"managedFields": entries}}), false).await?
+            }
+            Mutation::Rewrite => cluster.patch(object, json!({}), true).await?,
+            Mutation::SetStoredVersion(version) => {
+                cluster.patch_status(object, json!({"status": {"storedVersions": [version]}})).await?
+            }
+            edit => match (edit.merge_patch(object), edit) {
+                (Some(patch), _) => cluster.patch(object, patch, true).await?,
+                (None, Mutation::Patch { set, .. }) if !is_in_effect(set, &object.parse().unwrap_or_default()) => {
+                    return Ok(Effect::Surprise);
+                }
+                (None, _) => None,
+            },
+        };
+        self.wrote(answer);
         Ok(Effect::Done)
     }
-
-    /// Strips and deletes back to back. With the delete held to the version that the strip
-    /// returned, no controller ever sees the object terminating with its finalizer on it.
-    async fn remove(&mut self, removal: &Removal) -> Result<Effect, ApiError> {
-        let must_strip = self.current.finalizers.iter().any(|finalizer| removal.strip.contains(finalizer));
-        if must_strip && self.has_stripped && removal.controller_stopped {
-            return Ok(Effect::CameBack);
-        }
-        let is_new = |finalizer: &String| {
-            !self.planned.finalizers.contains(finalizer) && !builtin::is_kubernetes_finalizer(finalizer)
-        };
-        if removal.exactly && self.current.finalizers.iter().any(is_new) {
-            return Ok(Effect::Surprise);
-        }
-        let propagation = if removal.orphan_dependents { Propagation::Orphan } else { Propagation::Background };
-        if self.current.is_terminating() && removal.orphan_dependents && must_strip {
-            // It would go at the strip, so garbage collection must be told first.
-            let Some(held) = self.cluster.delete(&self.current, propagation, true).await? else {
-                return Ok(Effect::Done);
-            };
-            self.current = Cow::Owned(held);
-        }
-        if let Some(mut patch) = without(&self.current, &removal.strip) {
-            if patch["metadata"]["finalizers"] == json!([]) {
-                // Tracking field ownership is a third of the server's cost, for an object about to go.
-                patch["metadata"]["managedFields"] = json!([{}]);
-            }
-            let Some(stripped) = self.cluster.patch(&self.current, patch, true).await? else { return Ok(Effect::Done) };
-            (self.current, self.has_stripped) = (Cow::Owned(stripped), true);
-        }
-        if !self.current.is_terminating() {
-            let Some(held) = self.cluster.delete(&self.current, propagation, removal.exactly).await? else {
-                return Ok(Effect::Done);
-            };
-            self.current = Cow::Owned(held);
-        }
-        let goes_gracefully = self.current.is_any(&[builtin::POD, builtin::NAMESPACE, builtin::CRD]);
-        Ok(if self.current.finalizers.is_empty() && !goes_gracefully { Effect::Done } else { Effect::Lingers })
-    }
 }
 
-/// The patch that removes these finalizers, if the object has any of them.
-fn without(object: &Object, finalizers: &[String]) -> Option<Value> {
-    let others: Vec<_> = object.finalizers.iter().filter(|finalizer| !finalizers.contains(finalizer)).collect();
-    (others.len() < object.finalizers.len()).then(|| json!({"metadata": {"finalizers": others}}))
+async fn await_condition(cluster: &Cluster, object: &Object, name: &str) -> Result<Effect, ApiError> {
+    let has_it = |object: &Obj| {
+        let body: Value = object.parse().unwrap_or_default();
+        body["status"]["conditions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|it| it["type"] == name && it["status"] == "True")
+    };
+    let met = cluster::watch(cluster, Query::of(object).at(Depth::Whole)).any(|change| {
+        ready(match change {
+            Change::Listed(objects) => objects.iter().any(has_it),
+            Change::Applied(object) => has_it(&object),
+            Change::Deleted(_) | Change::Interrupted(_) => false,
+        })
+    });
+    match tokio::time::timeout(CONDITION_TIMEOUT, met).await {
+        Ok(_) => Ok(Effect::Done),
+        Err(_) => Err(ApiError::Unmet(name.into())),
+    }
 }

@@ -11,16 +11,15 @@ use futures::{
 };
 
 use crate::{
-    cluster::{Change, Cluster, Query},
-    model::{Obj, Object},
-    plan::Wake,
+    cluster::{self, Change, Cluster, Query},
+    model::{Obj, Object, Uid, Wake},
 };
 
 /// Returns once any of these differs from what the plan saw.
 pub async fn woken(cluster: &Cluster, wakes: &[Wake]) {
     let watches = wakes.iter().map(|wake| {
-        let query = Query::all(&wake.kind).within(&wake.namespace).named(&wake.name);
-        cluster.watch(query).map(|change| match change {
+        let query = Query::all(&wake.kind).maybe_within(wake.namespace.as_deref()).maybe_named(wake.name.as_deref());
+        cluster::watch(cluster, query).map(|change| match change {
             Change::Listed(objects) => Wake::state(&objects) != wake.seen,
             Change::Applied(_) | Change::Deleted(_) => true,
             Change::Interrupted(_) => false,
@@ -35,7 +34,7 @@ pub async fn restarted(cluster: &Cluster, stopped: &[Obj]) {
         |now: &Obj| stopped.iter().any(|o| o.uid == now.uid && now.generation > o.generation && !now.is_terminating());
     let places: BTreeSet<_> = stopped.iter().map(|object| Query::all(&object.kind).within(&object.namespace)).collect();
     let watches = places.into_iter().map(|query| {
-        cluster.watch(query).map(move |change| match change {
+        cluster::watch(cluster, query).map(move |change| match change {
             Change::Listed(objects) => objects.iter().any(is_restarted),
             Change::Applied(object) => is_restarted(&object),
             Change::Deleted(_) | Change::Interrupted(_) => false,
@@ -50,7 +49,7 @@ async fn first_true(streams: impl Iterator<Item = impl futures::Stream<Item = bo
     }
 }
 
-/// Follows the objects that steps wait for. A kind is watched only once something of it lingers.
+/// Follows the objects that jobs wait for. A kind is watched only once something of it lingers.
 pub struct Waits<'a> {
     cluster: &'a Cluster,
     changes: SelectAll<BoxStream<'static, (usize, Change)>>,
@@ -61,14 +60,14 @@ pub struct Waits<'a> {
 #[derive(Default)]
 struct Watched<'a> {
     /// The UIDs that exist, once the first list has come.
-    alive: Option<HashSet<String>>,
-    /// By UID: the object as planned, and the steps that wait for it.
+    alive: Option<HashSet<Uid>>,
+    /// By UID: the object as planned, and the jobs that wait for it.
     waiting: HashMap<&'a str, (&'a Object, Vec<usize>)>,
 }
 
 #[derive(Default)]
 pub struct News {
-    /// Steps whose object has gone.
+    /// Jobs whose object has gone.
     pub finished: Vec<usize>,
     /// Something that is waited for has changed in a way that may change its diagnosis.
     pub stirred: bool,
@@ -80,17 +79,17 @@ impl<'a> Waits<'a> {
     }
 
     /// False if the object is known to be gone already.
-    pub fn add(&mut self, query: Query, object: &'a Object, step: usize) -> bool {
+    pub fn add(&mut self, query: Query, object: &'a Object, job: usize) -> bool {
         let index = *self.by_query.entry(query).or_insert_with_key(|query| {
             let index = self.watches.len();
             self.watches.push(Watched::default());
-            self.changes.push(self.cluster.watch(query.clone()).map(move |change| (index, change)).boxed());
+            self.changes.push(cluster::watch(self.cluster, query.clone()).map(move |change| (index, change)).boxed());
             index
         });
         let watched = &mut self.watches[index];
         let may_exist = watched.alive.as_ref().is_none_or(|alive| alive.contains(&object.uid));
         if may_exist {
-            watched.waiting.entry(&object.uid).or_insert((object, Vec::new())).1.push(step);
+            watched.waiting.entry(&object.uid).or_insert((object, Vec::new())).1.push(job);
         }
         may_exist
     }
@@ -110,12 +109,12 @@ impl<'a> Waits<'a> {
                 news.stirred = objects.iter().any(has_changed);
                 let alive = alive.insert(objects.iter().map(|object| object.uid.clone()).collect());
                 news.finished
-                    .extend(waiting.extract_if(|uid, _| !alive.contains(*uid)).flat_map(|(_, (_, steps))| steps));
+                    .extend(waiting.extract_if(|uid, _| !alive.contains(*uid)).flat_map(|(_, (_, jobs))| jobs));
             }
             Change::Applied(object) => news.stirred = has_changed(&object),
             Change::Deleted(object) => {
                 alive.as_mut().map(|alive| alive.remove(&object.uid));
-                news.finished.extend(waiting.remove(&*object.uid).into_iter().flat_map(|(_, steps)| steps));
+                news.finished.extend(waiting.remove(&*object.uid).into_iter().flat_map(|(_, jobs)| jobs));
             }
             // The kind itself has gone, which only a new observation can make sense of.
             Change::Interrupted(error) => news.stirred = error.code() == Some(404) && !waiting.is_empty(),

@@ -2,46 +2,47 @@
 
 use std::sync::Arc;
 
-use super::{Kind, Object};
+use super::{GroupKind, Kind, Object};
 
-/// A group and a kind.
-pub type Name = (&'static str, &'static str);
+type Name = GroupKind<'static>;
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
-pub const API_SERVICE: Name = ("apiregistration.k8s.io", "APIService");
-pub const CLUSTER_ROLE: Name = (RBAC, "ClusterRole");
-pub const CLUSTER_ROLE_BINDING: Name = (RBAC, "ClusterRoleBinding");
-pub const CONFIG_MAP: Name = ("", "ConfigMap");
-pub const CRD: Name = ("apiextensions.k8s.io", "CustomResourceDefinition");
-pub const CRON_JOB: Name = ("batch", "CronJob");
-pub const DAEMON_SET: Name = ("apps", "DaemonSet");
-pub const DEPLOYMENT: Name = ("apps", "Deployment");
-pub const ENDPOINTS: Name = ("", "Endpoints");
-pub const ENDPOINT_SLICE: Name = ("discovery.k8s.io", "EndpointSlice");
-pub const JOB: Name = ("batch", "Job");
-pub const LEASE: Name = ("coordination.k8s.io", "Lease");
-pub const NAMESPACE: Name = ("", "Namespace");
-pub const POD: Name = ("", "Pod");
-pub const REPLICA_SET: Name = ("apps", "ReplicaSet");
-pub const ROLE: Name = (RBAC, "Role");
-pub const ROLE_BINDING: Name = (RBAC, "RoleBinding");
-pub const SECRET: Name = ("", "Secret");
-pub const SERVICE: Name = ("", "Service");
-pub const SERVICE_ACCOUNT: Name = ("", "ServiceAccount");
-pub const STATEFUL_SET: Name = ("apps", "StatefulSet");
+pub const API_SERVICE: Name = Name::new("apiregistration.k8s.io", "APIService");
+pub const CLUSTER_ROLE: Name = Name::new(RBAC, "ClusterRole");
+pub const CLUSTER_ROLE_BINDING: Name = Name::new(RBAC, "ClusterRoleBinding");
+pub const CONFIG_MAP: Name = Name::new("", "ConfigMap");
+pub const CRD: Name = Name::new("apiextensions.k8s.io", "CustomResourceDefinition");
+pub const CRON_JOB: Name = Name::new("batch", "CronJob");
+pub const DAEMON_SET: Name = Name::new("apps", "DaemonSet");
+pub const DEPLOYMENT: Name = Name::new("apps", "Deployment");
+pub const ENDPOINTS: Name = Name::new("", "Endpoints");
+pub const ENDPOINT_SLICE: Name = Name::new("discovery.k8s.io", "EndpointSlice");
+pub const JOB: Name = Name::new("batch", "Job");
+pub const LEASE: Name = Name::new("coordination.k8s.io", "Lease");
+pub const NAMESPACE: Name = Name::new("", "Namespace");
+pub const POD: Name = Name::new("", "Pod");
+pub const REPLICA_SET: Name = Name::new("apps", "ReplicaSet");
+pub const ROLE: Name = Name::new(RBAC, "Role");
+pub const ROLE_BINDING: Name = Name::new(RBAC, "RoleBinding");
+pub const SECRET: Name = Name::new("", "Secret");
+pub const SERVICE: Name = Name::new("", "Service");
+pub const SERVICE_ACCOUNT: Name = Name::new("", "ServiceAccount");
+pub const STATEFUL_SET: Name = Name::new("apps", "StatefulSet");
 
 pub const WEBHOOKS: [Name; 2] =
-    [(ADMISSION, "MutatingWebhookConfiguration"), (ADMISSION, "ValidatingWebhookConfiguration")];
+    [Name::new(ADMISSION, "MutatingWebhookConfiguration"), Name::new(ADMISSION, "ValidatingWebhookConfiguration")];
 /// Whatever makes the API server call a backend.
-pub const HOOKS: [Name; 3] = [WEBHOOKS[0], WEBHOOKS[1], API_SERVICE];
+pub const BACKEND_CALLERS: [Name; 3] = [WEBHOOKS[0], WEBHOOKS[1], API_SERVICE];
+pub const BINDINGS: [Name; 2] = [CLUSTER_ROLE_BINDING, ROLE_BINDING];
+pub const CONTAINERS: [Name; 2] = [CRD, NAMESPACE];
 pub const RIGHTS: [Name; 4] = [CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING];
 pub const WORKLOADS: [Name; 7] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET, CRON_JOB, JOB, POD];
 /// The workloads that run for good, as controllers do.
 pub const SERVERS: [Name; 3] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
-pub const VOLUMES: [Name; 2] = [("", "PersistentVolumeClaim"), ("", "PersistentVolume")];
-const PLUMBING: [Name; 6] = [POD, REPLICA_SET, JOB, ("apps", "ControllerRevision"), ENDPOINT_SLICE, LEASE];
+pub const VOLUMES: [Name; 2] = [Name::new("", "PersistentVolumeClaim"), Name::new("", "PersistentVolume")];
+const PLUMBING: [Name; 6] = [POD, REPLICA_SET, JOB, Name::new("apps", "ControllerRevision"), ENDPOINT_SLICE, LEASE];
 
 /// Made and replaced by Kubernetes on behalf of another object.
 pub fn is_plumbing(object: &Object) -> bool {
@@ -49,18 +50,28 @@ pub fn is_plumbing(object: &Object) -> bool {
 }
 
 /// Put in every namespace by Kubernetes.
-pub fn is_ambient(object: &Object) -> bool {
+pub fn is_namespace_default(object: &Object) -> bool {
     (object.is(SERVICE_ACCOUNT) && object.name == "default")
         || (object.is(CONFIG_MAP) && object.name == "kube-root-ca.crt")
 }
 
+/// Somebody else meant it to go, so it is not restored. A CRD or a namespace is, to hold the rest.
+pub fn was_being_deleted(object: &Object) -> bool {
+    object.is_terminating() && !object.is_any(&CONTAINERS)
+}
+
 /// The cluster-scoped kinds that a label selector can claim for an install.
 pub fn is_cluster_install(kind: &Kind) -> bool {
-    kind.group == ADMISSION || [CRD, API_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING].contains(&kind.name())
+    kind.group == ADMISSION || [CRD, API_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING].contains(&kind.group_kind())
+}
+
+/// Whether only Kubernetes, or an API that it has approved, can have this group.
+pub fn is_built_in_group(group: &str) -> bool {
+    !group.contains('.') || group.ends_with(".k8s.io")
 }
 
 pub fn is_system_namespace(name: &str) -> bool {
-    name == "default" || name.starts_with("kube-")
+    ["default", "openshift"].contains(&name) || name.starts_with("kube-") || name.starts_with("openshift-")
 }
 
 pub fn finalizer_domain(finalizer: &str) -> &str {
@@ -74,18 +85,32 @@ pub fn is_within(domain: &str, parent: &str) -> bool {
 /// Has the garbage collector leave an object's dependents.
 pub const ORPHAN_FINALIZER: &str = "orphan";
 
-/// A finalizer of Kubernetes itself, which is never removed.
+/// Has the garbage collector remove an object's dependents before the object.
+pub const FOREGROUND_FINALIZER: &str = "foregroundDeletion";
+
+const KUBERNETES_FINALIZERS: [&str; 8] = [
+    "kubernetes",
+    ORPHAN_FINALIZER,
+    FOREGROUND_FINALIZER,
+    "customresourcecleanup.apiextensions.k8s.io",
+    "batch.kubernetes.io/job-tracking",
+    "networking.k8s.io/service-cidr-finalizer",
+    "resource.kubernetes.io/delete-protection",
+    "dra.k8s.io/delete-protection",
+];
+
+/// A finalizer that the API server or kube-controller-manager serves. It is never removed.
 pub fn is_kubernetes_finalizer(finalizer: &str) -> bool {
-    let domain = finalizer_domain(finalizer);
-    ["kubernetes", ORPHAN_FINALIZER, "foregroundDeletion", "external-attacher"].contains(&domain)
-        || is_within(domain, "kubernetes.io")
-        || ["apiextensions.k8s.io", "networking.k8s.io", "storage.k8s.io", "resource.k8s.io"]
-            .iter()
-            .any(|parent| is_within(domain, parent) && !domain.ends_with("gateway.networking.k8s.io"))
+    KUBERNETES_FINALIZERS.contains(&finalizer) || finalizer.starts_with("kubernetes.io/")
+}
+
+/// Whether the Kubernetes project has this domain. Its add-ons use it too, and those can be gone.
+pub fn is_kubernetes_domain(domain: &str) -> bool {
+    domain == "external-attacher" || ["kubernetes.io", "k8s.io", "x-k8s.io"].iter().any(|own| is_within(domain, own))
 }
 
 /// For the few kinds that are needed before discovery has answered.
-fn stable((group, kind): Name, plural: &str, namespaced: bool) -> Arc<Kind> {
+fn stable(Name { group, kind }: Name, plural: &str, namespaced: bool) -> Arc<Kind> {
     Kind::new(group, "v1", kind, plural, namespaced)
 }
 
@@ -101,14 +126,18 @@ pub fn leases() -> Arc<Kind> {
     stable(LEASE, "leases", true)
 }
 
+pub fn cluster_role_bindings() -> Arc<Kind> {
+    stable(CLUSTER_ROLE_BINDING, "clusterrolebindings", false)
+}
+
 pub fn secrets() -> Arc<Kind> {
     stable(SECRET, "secrets", true)
 }
 
 pub fn admission_policies() -> Arc<Kind> {
-    stable((ADMISSION, "ValidatingAdmissionPolicy"), "validatingadmissionpolicies", false)
+    stable(Name::new(ADMISSION, "ValidatingAdmissionPolicy"), "validatingadmissionpolicies", false)
 }
 
 pub fn admission_bindings() -> Arc<Kind> {
-    stable((ADMISSION, "ValidatingAdmissionPolicyBinding"), "validatingadmissionpolicybindings", false)
+    stable(Name::new(ADMISSION, "ValidatingAdmissionPolicyBinding"), "validatingadmissionpolicybindings", false)
 }

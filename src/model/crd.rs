@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Kind;
 
@@ -59,7 +60,9 @@ pub struct ServiceRef {
 }
 
 #[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase")]
 struct Status {
+    stored_versions: Option<Vec<String>>,
     conditions: Option<Vec<Condition>>,
 }
 
@@ -90,7 +93,35 @@ impl Crd {
             plural: names.plural.clone(),
             namespaced: scope == "Namespaced",
             categories: names.categories.clone(),
+            is_aggregated: false,
         })
+    }
+
+    pub fn storage_version(&self) -> &str {
+        self.spec.versions.iter().find(|version| version.storage).map_or("", |version| &version.name)
+    }
+
+    pub fn serves(&self, name: &str) -> bool {
+        self.spec.versions.iter().any(|version| version.served && version.name == name)
+    }
+
+    /// Whether an object may be stored at a version other than the storage version. Without conversion,
+    /// the newer schema would prune such an object as it is read, and any write would store that.
+    pub fn may_hold_older_versions(&self) -> bool {
+        self.status.stored_versions.iter().flatten().any(|version| version != self.storage_version())
+    }
+
+    /// The `spec.versions` of a CRD's body, changed so that this version is served and new writes are stored at it.
+    pub fn versions_storing(body: &Value, name: &str) -> Value {
+        let mut versions = body["spec"]["versions"].clone();
+        for version in versions.as_array_mut().into_iter().flatten().filter(|version| version.is_object()) {
+            let is_chosen = version["name"] == name;
+            version["storage"] = is_chosen.into();
+            if is_chosen {
+                version["served"] = true.into();
+            }
+        }
+        versions
     }
 
     /// One that never was established has never held an object.

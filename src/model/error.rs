@@ -16,6 +16,10 @@ pub enum ApiError {
     NotLeader,
     #[error("its CRD serves no version")]
     NotServed,
+    #[error("it was made, but the API server or a webhook changed {0}")]
+    Altered(String),
+    #[error("it was made, but has not become {0}")]
+    Unmet(String),
 }
 
 impl ApiError {
@@ -96,7 +100,8 @@ impl ApiError {
         match self {
             Self::Refused { code: 409, about: Some((resource, _)), .. } => resource == "resourcequotas",
             Self::Refused { code, .. } => {
-                matches!(code, 429 | 500 | 502..=504) && self.webhook().is_none() && !self.is_failed_conversion()
+                let is_about_the_body = self.is_failed_conversion() || self.message().contains("typed patch object");
+                matches!(code, 429 | 500 | 502..=504) && self.webhook().is_none() && !is_about_the_body
             }
             Self::Unreachable(_) | Self::Timeout => true,
             _ => false,

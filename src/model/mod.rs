@@ -1,14 +1,22 @@
-//! What a cluster looked like, as plain data.
+//! What a cluster looked like, and the writes that change it, as plain data.
 
+mod aliases;
 pub mod builtin;
 mod crd;
 mod error;
+mod identity;
+pub mod json;
+mod mutation;
 mod object;
 mod release;
+mod right;
 mod snapshot;
 
 pub use crd::{Crd, ServiceRef};
 pub use error::ApiError;
-pub use object::{Identity, Kind, Obj, Object, Pairs, group_of};
-pub use release::{Declared, Release, ReleaseError};
-pub use snapshot::{Listing, Snapshot, Wanted};
+pub use identity::{GroupKind, Identity, OwnerReference, Subject, Uid, group_of, group_of_crd};
+pub use mutation::{Contents, Deletion, Mutation, Work};
+pub use object::{Kind, Obj, Object, Pairs};
+pub use release::{Declared, Release, ReleaseError, ReleaseStatus};
+pub use right::Right;
+pub use snapshot::{Listing, Snapshot, Wake, Wanted};

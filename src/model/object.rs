@@ -1,11 +1,13 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
-use super::builtin::{self, Name};
-use crate::text::among_words;
+use super::{
+    GroupKind, Identity, OwnerReference, Subject, Uid, builtin,
+    json::{self, Fields},
+};
 
 /// A served resource type, at the version that we address it by.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,16 +18,18 @@ pub struct Kind {
     pub plural: String,
     pub namespaced: bool,
     pub categories: Vec<String>,
+    /// Neither Kubernetes nor a CRD serves it, so it may break the conventions that those keep.
+    pub is_aggregated: bool,
 }
 
 impl Kind {
     pub fn new(group: &str, version: &str, kind: &str, plural: &str, namespaced: bool) -> Arc<Self> {
         let [group, version, kind, plural] = [group, version, kind, plural].map(String::from);
-        Arc::new(Self { group, kind, version, plural, namespaced, categories: Vec::new() })
+        Arc::new(Self { group, kind, version, plural, namespaced, ..Self::default() })
     }
 
-    pub fn name(&self) -> (&str, &str) {
-        (&self.group, &self.kind)
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind::new(&self.group, &self.kind)
     }
 
     pub fn api_version(&self) -> String {
@@ -60,14 +64,13 @@ impl<K: Into<Box<str>>, V: Into<Box<str>>> FromIterator<(K, V)> for Pairs {
 
 pub type Obj = Arc<Object>;
 
-/// An object's metadata, and its whole text if that was read. It has no `Debug`, since it may
-/// hold a Secret.
+/// An object's metadata, and its whole text if that was read.
 #[derive(Clone, Default)]
 pub struct Object {
     pub kind: Arc<Kind>,
     pub namespace: String,
     pub name: String,
-    pub uid: String,
+    pub uid: Uid,
     pub resource_version: String,
     pub generation: i64,
     pub created: Option<Timestamp>,
@@ -88,7 +91,7 @@ pub struct Object {
 struct Metadata<'a> {
     namespace: String,
     name: String,
-    uid: String,
+    uid: Uid,
     resource_version: String,
     generation: i64,
     creation_timestamp: Option<Timestamp>,
@@ -100,8 +103,6 @@ struct Metadata<'a> {
     #[serde(borrow)]
     managed_fields: Option<&'a RawValue>,
 }
-
-type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
 /// The entries of server-side apply, without which its next apply would conflict with a restored object.
 fn applied_fields(managed: &RawValue) -> serde_json::Result<Option<Box<RawValue>>> {
@@ -132,7 +133,10 @@ impl Object {
         let mut annotations = meta.annotations.unwrap_or_default();
         // A copy of the whole object: large, and secret where the object is.
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
-        let managed = meta.managed_fields.filter(|_| kind.name() == builtin::CRD).map_or("", RawValue::get);
+        let managed = meta.managed_fields.map_or("", RawValue::get);
+        let never_converts = kind.group_kind() == builtin::CRD
+            && managed.contains("\"f:versions\"")
+            && !managed.contains("\"f:webhook\"");
         Ok(Self {
             kind: kind.clone(),
             namespace: meta.namespace,
@@ -146,7 +150,7 @@ impl Object {
             owners: meta.owner_references.unwrap_or_default(),
             labels: meta.labels.into_iter().flatten().collect(),
             annotations: annotations.into_iter().collect(),
-            never_converts: managed.contains("\"f:versions\"") && !managed.contains("\"f:webhook\""),
+            never_converts,
             body: None,
         })
     }
@@ -168,7 +172,14 @@ impl Object {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
-        serde_json::from_str(self.body.as_deref()?).ok()
+        json::parse(self.body.as_deref()?)
+    }
+
+    /// The object as a merge patch would leave it.
+    pub fn patched(&self, patch: &Value) -> Self {
+        let mut body = self.parse().unwrap_or_default();
+        json::merge(&mut body, patch);
+        Self::from_json(&self.kind, &body.to_string()).unwrap_or_else(|_| self.clone())
     }
 
     /// The parts that are known without the body, in the object's own shape.
@@ -183,12 +194,12 @@ impl Object {
         }})
     }
 
-    pub fn is(&self, name: Name) -> bool {
-        self.kind.name() == name
+    pub fn is(&self, kind: GroupKind) -> bool {
+        self.kind.group_kind() == kind
     }
 
-    pub fn is_any(&self, names: &[Name]) -> bool {
-        names.iter().any(|&name| self.is(name))
+    pub fn is_any(&self, kinds: &[GroupKind]) -> bool {
+        kinds.iter().any(|&kind| self.is(kind))
     }
 
     pub fn is_terminating(&self) -> bool {
@@ -211,41 +222,23 @@ impl Object {
     }
 }
 
-fn write_name(f: &mut fmt::Formatter, kind: &str, namespace: &str, name: &str) -> fmt::Result {
-    let name = among_words(name);
-    write!(f, "{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })
-}
-
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write_name(f, &self.kind.kind, &self.namespace, &self.name)
+        Subject { kind: &self.kind.kind, namespace: &self.namespace, name: &self.name }.fmt(f)
     }
 }
 
-/// Names one object, for good.
-#[derive(Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct Identity {
-    pub api_version: String,
-    pub kind: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub namespace: String,
-    pub name: String,
-    pub uid: String,
-}
-
-impl Identity {
-    pub fn kind_name(&self) -> (&str, &str) {
-        (group_of(&self.api_version), &self.kind)
-    }
-}
-
-impl fmt::Display for Identity {
+/// Only the name, since the rest may be secret.
+impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write_name(f, &self.kind, &self.namespace, &self.name)
+        fmt::Display::fmt(self, f)
     }
 }
 
-pub fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+/// The same object at the same version, however much of it was read.
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.uid, &self.resource_version, &self.kind.version)
+            == (&other.uid, &other.resource_version, &other.kind.version)
+    }
 }

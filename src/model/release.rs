@@ -31,7 +31,7 @@ pub enum ReleaseError {
 pub struct Release {
     pub namespace: String,
     pub revision: u64,
-    pub uninstalled: bool,
+    pub status: ReleaseStatus,
     pub manifest: Vec<Declared>,
     /// What hooks may have left behind.
     pub hook_objects: Vec<Declared>,
@@ -41,6 +41,16 @@ pub struct Release {
     pub bundled: Vec<Declared>,
     /// Helm does not store subcharts, so their `crds/` folders are not known.
     pub has_subcharts: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ReleaseStatus {
+    /// It is deployed, or was until a later revision replaced it.
+    Deployed,
+    Uninstalled,
+    /// It failed or is pending, so what it lists may never have been made.
+    #[default]
+    NeverDeployed,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,7 +141,11 @@ impl Release {
         let mut release = Self {
             namespace: stored.namespace,
             revision: stored.version,
-            uninstalled: stored.info.and_then(|info| info.status).as_deref() == Some("uninstalled"),
+            status: match stored.info.and_then(|info| info.status).as_deref() {
+                Some("deployed" | "superseded" | "uninstalling") => ReleaseStatus::Deployed,
+                Some("uninstalled") => ReleaseStatus::Uninstalled,
+                _ => ReleaseStatus::NeverDeployed,
+            },
             has_subcharts: stored
                 .chart
                 .iter()

@@ -1,22 +1,29 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{ApiError, Kind, Obj, Release, ReleaseError};
+use super::{ApiError, GroupKind, Kind, Obj, Object, Release, ReleaseError, Uid, aliases};
+
+type Key = (String, String);
 
 /// Every object that could be listed, mostly as metadata.
 #[derive(Default)]
 pub struct Snapshot {
     /// The API server's clock, so that ages do not depend on ours.
     pub now: Timestamp,
-    listings: BTreeMap<(String, String), Listing>,
+    listings: BTreeMap<Key, Listing>,
+    /// For each kind that only shows another's objects, that other.
+    aliases: BTreeMap<Key, Key>,
+    /// For each UID that such a kind makes up, the object's own.
+    pub alias_uids: HashMap<Uid, Uid>,
     /// Group versions whose discovery is stale, which hides their objects.
     pub stale: BTreeSet<(String, String)>,
-    /// Decoded Helm records, by UID.
-    pub releases: HashMap<String, Result<Release, ReleaseError>>,
+    /// Decoded Helm records.
+    pub releases: HashMap<Uid, Result<Release, ReleaseError>>,
 }
 
 /// The objects of one kind.
@@ -25,6 +32,8 @@ pub struct Listing {
     pub kind: Arc<Kind>,
     /// Sorted by namespace and name.
     pub objects: Vec<Obj>,
+    /// Objects with no UID. No write to them could be conditional, so they are in no plan.
+    pub unidentified: Vec<Obj>,
     /// Why `objects` cannot be trusted to be complete.
     pub error: Option<ApiError>,
     /// Only these namespaces could be read.
@@ -36,19 +45,51 @@ pub struct Listing {
 }
 
 /// What a plan needs to have read before it can be trusted.
-#[derive(Default)]
+#[derive(Default, Debug)]
 pub struct Wanted {
-    /// Objects whose whole text is needed, by UID.
-    pub bodies: BTreeMap<String, Obj>,
+    /// Objects whose whole text is needed.
+    pub bodies: BTreeMap<Uid, Obj>,
     /// CRDs whose objects must be read by definition, by name.
     pub definitions: BTreeMap<String, Obj>,
     /// Helm records to decode. They are among `bodies` too.
     pub releases: Vec<Obj>,
 }
 
+/// Objects whose change is a reason to plan again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wake {
+    pub kind: Arc<Kind>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    /// [`Wake::state`] of them when the plan was made.
+    pub seen: u64,
+}
+
 impl Wanted {
     pub fn is_empty(&self) -> bool {
         self.bodies.is_empty() && self.definitions.is_empty() && self.releases.is_empty()
+    }
+}
+
+impl Wake {
+    pub fn state<'o>(objects: impl IntoIterator<Item = &'o Obj>) -> u64 {
+        objects.into_iter().fold(0, |sum, object| {
+            let mut hasher = DefaultHasher::new();
+            (&object.uid, &object.resource_version).hash(&mut hasher);
+            sum ^ hasher.finish()
+        })
+    }
+
+    pub fn on_object(object: &Obj) -> Self {
+        let namespace = object.kind.namespaced.then(|| object.namespace.clone());
+        Self { kind: object.kind.clone(), namespace, name: Some(object.name.clone()), seen: Self::state([object]) }
+    }
+
+    pub fn on(listing: &Listing, namespace: Option<&str>, name: Option<&str>) -> Self {
+        let namespace = namespace.filter(|_| listing.kind.namespaced);
+        let is_meant = |it: &&Obj| namespace.is_none_or(|n| n == it.namespace) && name.is_none_or(|n| n == it.name);
+        let seen = Self::state(listing.objects.iter().chain(&listing.unidentified).filter(is_meant));
+        Self { kind: listing.kind.clone(), namespace: namespace.map(String::from), name: name.map(String::from), seen }
     }
 }
 
@@ -61,24 +102,55 @@ impl Listing {
         self.objects.get(self.position(namespace, name)?)
     }
 
+    /// Whether this object could have dependents of this kind that are not here.
+    pub fn may_hide_dependents_of(&self, owner: &Object) -> bool {
+        (!owner.kind.namespaced || self.kind.namespaced) && !self.covers(&owner.namespace)
+    }
+
+    /// Whether every object of the kind is here.
+    pub fn is_complete(&self) -> bool {
+        self.error.is_none() && self.confined_to.is_none()
+    }
+
     /// Whether an object of this namespace would be here if it existed.
     pub fn covers(&self, namespace: &str) -> bool {
         self.error.is_none() && self.confined_to.as_ref().is_none_or(|read| read.iter().any(|n| n == namespace))
     }
 }
 
+fn key(kind: GroupKind) -> Key {
+    (kind.group.into(), kind.kind.into())
+}
+
 impl Snapshot {
     pub fn insert(&mut self, mut listing: Listing) {
+        let unidentified: Vec<_> = listing.objects.extract_if(.., |object| object.uid.is_empty()).collect();
+        listing.unidentified.extend(unidentified);
         listing.objects.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        self.listings.insert((listing.kind.group.clone(), listing.kind.kind.clone()), listing);
+        self.listings.insert(key(listing.kind.group_kind()), listing);
     }
 
-    pub fn listing(&self, (group, kind): (&str, &str)) -> Option<&Listing> {
-        self.listings.get(&(group.to_owned(), kind.to_owned()))
+    /// Drops each kind that only shows another's objects. Its name then stands for that other.
+    pub fn fold_aliases(&mut self) {
+        for alias in aliases::find(self.listings.values()) {
+            self.aliases.insert(key(alias.listing.kind.group_kind()), key(alias.original.kind.group_kind()));
+            self.alias_uids.extend(alias.uids);
+        }
+        self.listings.retain(|kind, _| !self.aliases.contains_key(kind));
     }
 
-    pub fn take(&mut self, (group, kind): (&str, &str)) -> Option<Listing> {
-        self.listings.remove(&(group.to_owned(), kind.to_owned()))
+    /// Each kind that was dropped, and the one that stands for it.
+    pub fn aliases(&self) -> impl Iterator<Item = (GroupKind<'_>, GroupKind<'_>)> {
+        self.aliases.iter().map(|(alias, kind)| (GroupKind::new(&alias.0, &alias.1), GroupKind::new(&kind.0, &kind.1)))
+    }
+
+    pub fn listing(&self, kind: GroupKind) -> Option<&Listing> {
+        let kind = key(kind);
+        self.listings.get(self.aliases.get(&kind).unwrap_or(&kind))
+    }
+
+    pub fn take(&mut self, kind: GroupKind) -> Option<Listing> {
+        self.listings.remove(&key(kind))
     }
 
     /// Whether discovery hides some of this group's kinds.
@@ -91,7 +163,7 @@ impl Snapshot {
         self.listings.values()
     }
 
-    pub fn find(&self, kind: (&str, &str), namespace: &str, name: &str) -> Option<&Obj> {
+    pub fn find(&self, kind: GroupKind, namespace: &str, name: &str) -> Option<&Obj> {
         self.listing(kind)?.find(namespace, name)
     }
 }

@@ -1,10 +1,14 @@
 //! Cluster to snapshot: the metadata of everything, and the bodies that a plan asks for.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use futures::future::join_all;
 
 use crate::{
+    api,
     cluster::{Cluster, Depth, Query},
     model::{ApiError, Crd, Kind, Listing, Obj, Object, Release, Snapshot, Wanted, builtin},
 };
@@ -19,7 +23,7 @@ pub struct Observer<'a> {
 
 /// The cluster's `TeardownProfile`s. Where teardown is not installed there are none.
 pub async fn profiles(cluster: &Cluster) -> Result<Vec<Obj>, ApiError> {
-    match cluster.list(&Query::all(&crate::api::profiles()).at(Depth::Whole)).await {
+    match cluster.list(&Query::all(&api::profiles()).at(Depth::Whole)).await {
         Err(error) if error.code() == Some(404) => Ok(Vec::new()),
         result => result,
     }
@@ -29,7 +33,7 @@ pub async fn profiles(cluster: &Cluster) -> Result<Vec<Obj>, ApiError> {
 /// may not read that.
 pub async fn cluster_id(cluster: &Cluster) -> Result<String, ApiError> {
     match cluster.read(&Query::all(&builtin::namespaces()).named("kube-system")).await {
-        Ok(Some(namespace)) => Ok(namespace.uid.clone()),
+        Ok(Some(namespace)) => Ok(namespace.uid.to_string()),
         Err(error) if !error.is_forbidden() => Err(error),
         _ => Ok(cluster.url()),
     }
@@ -51,33 +55,45 @@ impl Observer<'_> {
         Err(ApiError::Unreachable("the cluster kept changing while it was read".into()))
     }
 
-    /// Lists every kind. `foresee` sees the CRDs alone and names those that will be wanted, so
+    /// Lists every kind. `crds_to_read` sees the CRDs alone and names those that will be wanted, so
     /// that their objects are read once. Bodies that have not changed carry over from `previous`.
     pub async fn observe(
         &self,
         previous: Option<Snapshot>,
-        foresee: impl FnOnce(&Snapshot) -> Wanted,
+        crds_to_read: impl FnOnce(&Snapshot) -> Wanted,
     ) -> Result<Snapshot, ApiError> {
         let previous = previous.as_ref();
         let crd_kind = [builtin::crds()];
-        let (discovery, crds) = tokio::join!(self.cluster.discover(), self.list(&crd_kind, Depth::Metadata, previous));
+        let (discovery, crds) =
+            tokio::join!(crate::cluster::discover(self.cluster), self.list(&crd_kind, Depth::Metadata, previous));
         let discovery = discovery?;
         let mut snapshot = Snapshot::default();
         (snapshot.now, snapshot.stale) = (discovery.now, discovery.stale);
         snapshot.insert(crds);
 
-        let foreseen = foresee(&snapshot).definitions;
-        let rest = discovery.kinds.values().filter(|versions| {
-            versions.iter().all(|kind| kind.name() != builtin::CRD && !foreseen.contains_key(&kind.resource()))
+        let mut by_definition = crds_to_read(&snapshot).definitions;
+        let undiscovered = undiscovered_crds(&snapshot, &discovery.kinds);
+        self.read_bodies(&mut snapshot, undiscovered.iter()).await;
+        let is_served = |crd: &&Obj| crd.parse::<Crd>().is_some_and(|crd| !crd.served().is_empty());
+        let undiscovered = undiscovered.iter().filter_map(|crd| snapshot.find(builtin::CRD, "", &crd.name));
+        by_definition.extend(undiscovered.filter(is_served).map(|crd| (crd.name.clone(), crd.clone())));
+        let rest = discovery.kinds.into_values().filter(|versions| {
+            versions
+                .iter()
+                .all(|kind| kind.group_kind() != builtin::CRD && !by_definition.contains_key(&kind.resource()))
         });
-        let rest = join_all(rest.map(|versions| {
+        let rest: Vec<Vec<_>> =
+            rest.map(|all| all.into_iter().map(|kind| classified(kind, &snapshot)).collect()).collect();
+        let rest = join_all(rest.iter().map(|versions| {
             // Every plan reads all of these.
-            let read_whole = |kind: &Arc<Kind>| builtin::HOOKS.contains(&kind.name()) || kind.group == builtin::RBAC;
+            let read_whole =
+                |kind: &Arc<Kind>| builtin::BACKEND_CALLERS.contains(&kind.group_kind()) || kind.group == builtin::RBAC;
             let whole = previous.is_none() && versions.iter().any(read_whole);
             self.list(versions, if whole { Depth::Whole } else { Depth::Metadata }, previous)
         }));
-        let (rest, ()) = tokio::join!(rest, self.define(&mut snapshot, &foreseen, previous));
+        let (rest, ()) = tokio::join!(rest, self.define(&mut snapshot, &by_definition, previous));
         rest.into_iter().for_each(|listing| snapshot.insert(listing));
+        snapshot.fold_aliases();
         settle(snapshot)
     }
 
@@ -86,7 +102,7 @@ impl Observer<'_> {
         self.define(&mut snapshot, &wanted.definitions, None).await;
         self.read_bodies(&mut snapshot, wanted.bodies.values()).await;
         for record in &wanted.releases {
-            if let Some(record) = snapshot.find(record.kind.name(), &record.namespace, &record.name).cloned()
+            if let Some(record) = snapshot.find(record.kind.group_kind(), &record.namespace, &record.name).cloned()
                 && record.body.is_some()
             {
                 snapshot.releases.entry(record.uid.clone()).or_insert_with(|| Release::from_record(&record));
@@ -102,7 +118,7 @@ impl Observer<'_> {
         let definitions = crds.keys().filter_map(|name| snapshot.find(builtin::CRD, "", name)?.parse::<Crd>());
         let listings = join_all(definitions.filter(Crd::is_established).map(|crd| async move {
             let (kind, served) = (crd.kind(), crd.served());
-            let known = previous.and_then(|previous| previous.listing(kind.name()));
+            let known = previous.and_then(|previous| previous.listing(kind.group_kind()));
             let depth = if known.is_some_and(|known| known.error.is_none()) { Depth::Metadata } else { Depth::Whole };
             let listing = match served.is_empty() {
                 true => Listing { kind, error: Some(ApiError::NotServed), ..Listing::default() },
@@ -116,9 +132,9 @@ impl Observer<'_> {
     async fn read_bodies(&self, snapshot: &mut Snapshot, objects: impl Iterator<Item = &Obj>) {
         let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for object in objects {
-            let current = snapshot.find(object.kind.name(), &object.namespace, &object.name);
+            let current = snapshot.find(object.kind.group_kind(), &object.namespace, &object.name);
             if let Some(current) = current.filter(|current| current.body.is_none()) {
-                by_kind.entry(object.kind.name()).or_default().push(current.clone());
+                by_kind.entry(object.kind.group_kind()).or_default().push(current.clone());
             }
         }
         let work: Vec<_> =
@@ -129,7 +145,7 @@ impl Observer<'_> {
     }
 
     async fn fill(&self, mut listing: Listing, wanted: Vec<Obj>) -> Listing {
-        if wanted.len() > 3 && wanted.len() * 4 >= listing.objects.len() {
+        if !listing.kind.is_aggregated && wanted.len() > 3 && wanted.len() * 4 >= listing.objects.len() {
             let whole = self.list(std::slice::from_ref(&listing.kind), Depth::Whole, None).await;
             return Listing {
                 by_definition: listing.by_definition,
@@ -137,8 +153,8 @@ impl Observer<'_> {
                 ..whole
             };
         }
-        let read = wanted.iter().map(|object| async { self.cluster.read(&Query::of(object).at(Depth::Whole)).await });
-        let mut gone = std::collections::HashSet::new();
+        let read = wanted.iter().map(|object| self.cluster.read_whole(object));
+        let mut gone = HashSet::new();
         for (object, result) in wanted.iter().zip(join_all(read).await) {
             match (result, listing.position(&object.namespace, &object.name)) {
                 (Ok(Some(whole)), Some(position)) => listing.objects[position] = whole,
@@ -159,7 +175,7 @@ impl Observer<'_> {
                 break;
             }
         }
-        let known = previous.and_then(|previous| previous.listing(listing.kind.name()));
+        let known = previous.and_then(|previous| previous.listing(listing.kind.group_kind()));
         for object in &mut listing.objects {
             if let Some(before) = known.and_then(|known| known.find(&object.namespace, &object.name))
                 && is_same(before, object)
@@ -183,12 +199,28 @@ impl Observer<'_> {
         }
         for result in results {
             match result {
-                Ok(objects) => listing.objects.extend(objects),
+                Ok(objects) => listing.objects.extend(objects.into_iter().filter(|it| !api::is_run_lease(it))),
                 Err(error) => listing.error = Some(error),
             }
         }
         listing
     }
+}
+
+/// Discovery lags behind a new CRD, whose kind must not pass for absent.
+fn undiscovered_crds(snapshot: &Snapshot, discovered: &BTreeMap<(String, String), Vec<Arc<Kind>>>) -> Vec<Obj> {
+    let discovered: HashSet<_> = discovered.values().flatten().map(|kind| kind.resource()).collect();
+    let crds = snapshot.listing(builtin::CRD).into_iter().flat_map(|listing| &listing.objects);
+    crds.filter(|crd| !discovered.contains(&crd.name)).cloned().collect()
+}
+
+/// Notes whether a kind is served by neither Kubernetes nor a CRD.
+fn classified(kind: Arc<Kind>, snapshot: &Snapshot) -> Arc<Kind> {
+    let has_no_crd = |crds: &Listing| crds.is_complete() && crds.find("", &kind.resource()).is_none();
+    if !builtin::is_built_in_group(&kind.group) && snapshot.listing(builtin::CRD).is_some_and(has_no_crd) {
+        return Arc::new(Kind { is_aggregated: true, ..Kind::clone(&kind) });
+    }
+    kind
 }
 
 fn is_same(a: &Object, b: &Object) -> bool {

@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use super::{graph::Strength, view::Node};
 use crate::{
     api::{Finding, Phase},
-    model::{Obj, builtin},
+    index::Node,
+    model::{Mutation, Obj, Object, Work, builtin},
+    record::Action,
 };
 
 /// Steps run one stage at a time, with a fresh observation and plan in between.
@@ -25,68 +23,10 @@ pub enum Stage {
     Namespace,
 }
 
-/// What a step does, as users see it.
-#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Action {
-    Repair,
-    Suspend,
-    Stop,
-    Detach,
-    RemoveFinalizers,
-    Resume,
-    /// Deleted without its cleanup; what it made stays.
-    Orphan,
-    Delete,
-    /// Deleted by its manager's controller.
-    Prune,
-    /// Taken by garbage collection, or with its namespace.
-    Collect,
-    Unmark,
-    Keep,
-}
+/// A step's stage, and the phase that users see meanwhile.
+pub type Slot = (Stage, Phase);
 
-impl Action {
-    pub fn removes(self) -> bool {
-        matches!(self, Self::Orphan | Self::Delete | Self::Prune | Self::Collect)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Work {
-    /// Only listed, or only there to order others.
-    Nothing,
-    Patch {
-        patch: Value,
-        undo: Value,
-        exactly: bool,
-    },
-    /// Removes these owners, by UID.
-    Detach(Vec<String>),
-    /// Removes these finalizers from an object that is not deleted.
-    Strip(Vec<String>),
-    Remove(Removal),
-    /// Waits until something else has removed the object.
-    Await,
-    /// Lists the kind of the step's object, which stands for all of them, and requires it empty.
-    ConfirmEmpty(std::sync::Arc<crate::model::Kind>),
-    /// Makes the step's namespace, if the object at this kind and name is still stranded in it.
-    CreateNamespace(std::sync::Arc<crate::model::Kind>, String),
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Removal {
-    /// Finalizers to remove first.
-    pub strip: Vec<String>,
-    /// The delete holds only at the version that we saw, so no controller sees it terminating
-    /// with a finalizer that it has put back.
-    pub exactly: bool,
-    /// Its controller should be stopped, so a finalizer that comes back halts everything.
-    pub controller_stopped: bool,
-    /// Have the garbage collector detach its dependents, since a live controller could undo ours.
-    pub orphan_dependents: bool,
-}
-
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub stage: Stage,
     pub phase: Phase,
@@ -94,7 +34,7 @@ pub struct Step {
     pub action: Option<Action>,
     pub object: Option<Obj>,
     pub work: Work,
-    pub why: std::borrow::Cow<'static, str>,
+    pub why: String,
     /// The cleanup that running this step skips.
     pub skips: Option<Box<Finding>>,
     /// A trial write, to see whether a controller undoes it.
@@ -102,16 +42,21 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn gate(stage: Stage, phase: Phase) -> Self {
+    /// A step that only orders others.
+    pub(super) fn gate((stage, phase): Slot) -> Self {
         let (action, object, skips) = (None, None, None);
-        Self { stage, phase, action, object, work: Work::Nothing, why: "".into(), skips, is_probe: false }
+        Self { stage, phase, action, object, work: Work::Nothing, why: String::new(), skips, is_probe: false }
     }
 
-    pub(super) fn unlisted(stage: Stage, phase: Phase, node: Node, work: Work) -> Self {
-        Self { object: Some(node.object.clone()), work, ..Self::gate(stage, phase) }
+    pub(super) fn on(object: &Obj, slot: Slot, work: Work) -> Self {
+        Self { object: Some(object.clone()), work, ..Self::gate(slot) }
     }
 
-    pub(super) fn shown(self, action: Action, why: impl Into<std::borrow::Cow<'static, str>>) -> Self {
+    pub(super) fn writing(object: &Obj, slot: Slot, mutation: Mutation) -> Self {
+        Self::on(object, slot, Work::Write(mutation))
+    }
+
+    pub(super) fn shown(self, action: Action, why: impl Into<String>) -> Self {
         Self { action: Some(action), why: why.into(), ..self }
     }
 
@@ -121,50 +66,88 @@ impl Step {
         self.action.zip(self.object.as_ref()).filter(|(_, object)| is_lasting(object))
     }
 
-    pub fn writes(&self) -> bool {
+    pub fn mutation(&self) -> Option<&Mutation> {
         match &self.work {
-            Work::Nothing | Work::Await | Work::ConfirmEmpty(_) => false,
-            Work::Remove(removal) => {
-                !removal.strip.is_empty() || self.object.as_ref().is_some_and(|o| !o.is_terminating())
-            }
-            _ => true,
+            Work::Write(mutation) => Some(mutation),
+            _ => None,
         }
+    }
+
+    pub fn deletes(&self) -> bool {
+        matches!(self.mutation(), Some(Mutation::Delete(_)))
+    }
+
+    pub fn writes(&self) -> bool {
+        self.object.as_ref().is_some_and(|object| self.work.writes_to(object))
     }
 }
 
-pub fn is_lasting(object: &crate::model::Object) -> bool {
-    !builtin::is_plumbing(object) && !builtin::is_ambient(object)
+pub fn is_lasting(object: &Object) -> bool {
+    !builtin::is_plumbing(object) && !builtin::is_namespace_default(object)
 }
 
-/// Steps and the order among them, while they are being put together.
+/// How much an edge matters. Stronger ones are added first, and a weaker one never closes a cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Required,
+    /// An owner would make its dependent again.
+    Owner,
+    Declared,
+    Guessed,
+    Tidy,
+}
+
+/// One step must be done before another starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    pub priority: Priority,
+    pub first: usize,
+    pub then: usize,
+}
+
+/// Steps, and the order that is asked for among them.
 #[derive(Default)]
 pub struct Steps<'a> {
     pub list: Vec<Step>,
-    pub edges: Vec<(usize, usize, Strength)>,
-    /// The step after which each member is gone.
+    pub edges: Vec<Edge>,
+    /// For each object that goes, the step after which it is gone.
     pub removal_of: HashMap<Node<'a>, usize>,
-    /// Steps that must precede a member's removal, such as detaching its dependents.
+    /// Steps that must precede an object's removal, such as detaching its dependents.
     pub preparations: Vec<(usize, Node<'a>)>,
+    /// Steps that need the controllers, and so must precede whatever stops one.
+    pub before_any_stop: Vec<usize>,
 }
 
-impl Steps<'_> {
+impl<'a> Steps<'a> {
     pub fn add(&mut self, step: Step) -> usize {
         self.list.push(step);
         self.list.len() - 1
     }
 
-    /// Stages order themselves, so only edges within one are kept.
-    pub fn link(&mut self, first: usize, then: usize, strength: Strength) {
-        if first != then && self.list[first].stage == self.list[then].stage {
-            self.edges.push((first, then, strength));
+    pub fn add_before_removal(&mut self, node: Node<'a>, step: Step) {
+        let step = self.add(step);
+        self.preparations.push((step, node));
+    }
+
+    pub fn link(&mut self, first: usize, then: usize, priority: Priority) {
+        if first != then {
+            self.edges.push(Edge { priority, first, then });
         }
     }
 
     /// Puts all of `first` before all of `then`, with a number of edges that stays linear.
-    pub fn barrier(&mut self, first: &[usize], then: &[usize], strength: Strength) {
-        let (Some(&sample), false) = (first.first(), then.is_empty()) else { return };
-        let gate = self.add(Step::gate(self.list[sample].stage, self.list[sample].phase));
-        first.iter().for_each(|&step| self.link(step, gate, Strength::Required));
-        then.iter().for_each(|&step| self.link(gate, step, strength));
+    pub fn barrier(&mut self, first: &[usize], then: &[usize], priority: Priority) {
+        let last = first.iter().map(|&step| (self.list[step].stage, self.list[step].phase)).max();
+        if let Some(slot) = last
+            && !then.is_empty()
+        {
+            let gate = self.add(Step::gate(slot));
+            first.iter().for_each(|&step| self.link(step, gate, Priority::Required));
+            then.iter().for_each(|&step| self.link(gate, step, priority));
+        }
+    }
+
+    pub fn matching(&self, wanted: impl Fn(&Step) -> bool) -> Vec<usize> {
+        (0..self.list.len()).filter(|&step| wanted(&self.list[step])).collect()
     }
 }

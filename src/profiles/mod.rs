@@ -13,7 +13,7 @@ pub use validate::ProfileError;
 
 use crate::{
     api::profile::*,
-    model::{Kind, Obj, Object, Pairs},
+    model::{GroupKind, Kind, Obj, Object, Pairs},
     text::fits,
 };
 
@@ -23,13 +23,17 @@ macro_rules! embedded {
 
 static BUILT_IN: LazyLock<BTreeMap<String, Arc<ProfileSpec>>> = LazyLock::new(|| {
     let files = embedded![
+        "addon-manager",
         "argo-cd",
         "cert-manager",
         "cloudnative-pg",
         "crossplane",
         "external-secrets",
+        "fleet",
         "flux",
         "flux-operator",
+        "k3s",
+        "kapp-controller",
         "karpenter",
         "keda",
         "kyverno",
@@ -67,6 +71,8 @@ pub struct Knowledge<'a> {
     pub stops_by_deletion: bool,
     pub cleanup_when: Option<&'a Predicate>,
     pub cleans_up_unasked: Vec<&'a Predicate>,
+    pub controller_runs_elsewhere: bool,
+    pub may_delete_labelled: Option<&'a Labels>,
     pub deletes_labelled: Option<&'a Labels>,
     pub references: Vec<&'a Reference>,
     pub goes_before: Vec<&'a KindPattern>,
@@ -109,7 +115,11 @@ impl Catalog {
                 known.installs |= rule.installs;
                 known.stops_by_deletion |= rule.stops_by_deletion;
                 known.cleanup_when = known.cleanup_when.or(rule.cleanup_when.as_ref());
-                known.cleans_up_unasked.extend((!rule.cleans_up_unasked.is_empty()).then_some(&rule.cleans_up_unasked));
+                if !rule.cleans_up_unasked.is_empty() {
+                    known.cleans_up_unasked.push(&rule.cleans_up_unasked);
+                }
+                known.controller_runs_elsewhere |= rule.controller_runs_elsewhere;
+                known.may_delete_labelled = known.may_delete_labelled.or(rule.may_delete_labelled.as_ref());
                 known.deletes_labelled = known.deletes_labelled.or(rule.deletes_labelled.as_ref());
                 known.references.extend(&rule.references);
                 known.goes_before.extend(&rule.goes_before);
@@ -165,9 +175,13 @@ impl Install {
 }
 
 impl ObjectPattern {
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind::new(&self.group, &self.kind)
+    }
+
     /// `namespace` stands for `$namespace`; it does not limit where the object is.
     pub fn matches(&self, object: &Object, namespace: Option<&str>) -> bool {
-        object.kind.name() == (&self.group, &self.kind)
+        object.is(self.group_kind())
             && self.namespace.as_ref().is_none_or(|pattern| fits_in(pattern, &object.namespace, namespace))
             && self.name.as_ref().is_none_or(|pattern| fits_in(pattern, &object.name, namespace))
             && has_labels(&object.labels, &self.labels, namespace)
@@ -182,12 +196,26 @@ impl KindPattern {
     }
 }
 
+impl ManagerMark {
+    pub fn is_on(&self, object: &Object) -> bool {
+        let marks = if self.place == MarkPlace::Label { &object.labels } else { &object.annotations };
+        marks.get(&self.key).is_some_and(|value| self.values.iter().any(|pattern| fits(pattern, value)))
+            && !path::holds(&self.unless, &object.outline())
+    }
+}
+
 impl Manages {
     /// The name, and the namespace if given, of the manager that marked this object.
     pub fn mark_on<'o>(&self, object: &'o Object) -> Option<(&'o str, Option<&'o str>)> {
-        let tracked = self.tracking_annotation.as_ref().and_then(|key| object.annotations.get(key)?.split(':').next());
-        if let Some(manager) = tracked {
-            return Some(manager.split_once('_').map_or((manager, None), |(namespace, name)| (name, Some(namespace))));
+        if let Some(tracking) = self.tracking_annotation.as_ref().and_then(|key| object.annotations.get(key)) {
+            let mut parts = tracking.splitn(3, ':');
+            let (manager, address) = (parts.next()?, parts.nth(1));
+            // An annotation that ends in another object's namespace/name was copied from that object.
+            let is_copy = address.and_then(|address| address.split_once('/')).is_some_and(|(namespace, name)| {
+                name != object.name || (object.kind.namespaced && namespace != object.namespace)
+            });
+            let manager = manager.split_once('_').map_or((manager, None), |(namespace, name)| (name, Some(namespace)));
+            return (!is_copy).then_some(manager);
         }
         let label = |key: &Option<String>| object.labels.get(key.as_ref()?);
         Some((label(&self.name_label)?, label(&self.namespace_label)))

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    api::profile::{Predicate, Switch, Test},
+    api::profile::{Predicate, SuspendedDeletion, Switch, Test},
     text::fits,
 };
 
@@ -70,12 +70,17 @@ impl Switch {
         values(object, &self.path).into_iter().any(|value| text(value) == self.value.to_lowercase())
     }
 
-    pub fn turn_on(&self) -> Value {
-        let boolean = self.value.parse::<bool>().ok().filter(|_| !self.path.starts_with("metadata."));
-        patch(&self.path, boolean.map_or_else(|| json!(self.value), Value::Bool))
+    /// Whether an object that is deleted while this is on goes without its cleanup, or not at all.
+    pub fn stops_cleanup(&self) -> bool {
+        self.on_delete != SuspendedDeletion::Harmless
     }
 
     pub fn turn_off(&self) -> Value {
         patch(&self.path, Value::Null)
+    }
+
+    pub fn turn_on(&self) -> Value {
+        let boolean = self.value.parse::<bool>().ok().filter(|_| !self.path.starts_with("metadata."));
+        patch(&self.path, boolean.map_or_else(|| json!(self.value), Value::Bool))
     }
 }

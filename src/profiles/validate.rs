@@ -46,6 +46,10 @@ pub fn validate(profile: &ProfileSpec) -> Checked {
     each(&profile.finalizers, "spec.finalizers", |finalizer, field| {
         require(is_specific(finalizer), field, "would claim every controller's finalizers: write a name or a domain")
     })?;
+    each(&profile.manager_marks, "spec.managerMarks", |mark, field| {
+        require(!mark.values.is_empty(), &format!("{field}.values"), "would match nothing: write a value, or *")?;
+        predicate(Some(&mark.unless), &format!("{field}.unless"))
+    })?;
     each(&profile.kinds, "spec.kinds", rule)
 }
 
@@ -56,9 +60,13 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
     each(&rule.references, &at("references"), reference)?;
     predicate(rule.cleanup_when.as_ref(), &at("cleanupWhen"))?;
     predicate(Some(&rule.cleans_up_unasked), &at("cleansUpUnasked"))?;
-    if let Some(labels) = &rule.deletes_labelled {
-        let is_narrow = labels.values().any(|value| value.replace("$namespace", "").contains("$name"));
-        require(is_narrow, &at("deletesLabelled"), "would match what other objects made: write $name in a value")?;
+    for (name, labels) in
+        [("deletesLabelled", &rule.deletes_labelled), ("mayDeleteLabelled", &rule.may_delete_labelled)]
+    {
+        let is_narrow =
+            |labels: &Labels| labels.values().any(|value| value.replace("$namespace", "").contains("$name"));
+        let problem = "would match what other objects made: write $name in a value";
+        require(labels.as_ref().is_none_or(is_narrow), &at(name), problem)?;
     }
     if let Some(switch) = &rule.suspend {
         let single = segments(&switch.path).is_some_and(|path| path.len() > 1 && !path.contains(&Segment::Each));
@@ -69,6 +77,7 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
     if let Some(manages) = &rule.manages {
         manages.inventory.iter().try_for_each(|inventory| reference(inventory, &at("manages.inventory")))?;
         manages.helm_storage_namespace.iter().try_for_each(|p| path(p, &at("manages.helmStorageNamespace")))?;
+        manages.label_from.iter().try_for_each(|p| path(p, &at("manages.labelFrom")))?;
         predicate(Some(&manages.remote_when), &at("manages.remoteWhen"))?;
         predicate(Some(&manages.prunes_when), &at("manages.prunesWhen"))?;
         predicate(Some(&manages.spares), &at("manages.spares"))?;

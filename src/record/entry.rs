@@ -1,27 +1,27 @@
-//! The entries of a record, and what they add up to.
-
-use std::collections::HashMap;
+//! The lines of a record. Every later release must read these types as they are stored today.
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use crate::{
     api::{Finding, PlanSummary, RequestSpec},
-    model::Identity,
-    plan::{Action, Role},
+    model::{Identity, Mutation, Object, Uid},
 };
 
-/// One line of a record.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Entry<'a> {
     Header(Box<Header>),
-    /// An object that the plan covers, whole unless Kubernetes makes it by itself.
+    /// An object that the plan covers, whole unless Kubernetes makes it by itself. It is what takes
+    /// back the object's deletion.
     Object {
         id: Identity,
         role: Role,
         generation: i64,
+        /// The version that `body` has. Format 1 did not store it.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        resource_version: String,
         /// Whether it held a finalizer that we knew as the operator's own.
         own: bool,
         #[serde(borrow, default, skip_serializing_if = "Option::is_none")]
@@ -29,12 +29,29 @@ pub enum Entry<'a> {
     },
     /// An object that must stay, for a reason that the teardown may erase.
     Spared {
-        uid: String,
+        uid: Uid,
         why: Spared,
     },
     Change(Change),
     Skipped(Finding),
     Milestone(Milestone),
+    /// This unfinished record was restored as part of the later one at that location.
+    RestoredWith(String),
+}
+
+impl<'a> Entry<'a> {
+    /// Saves an object, with its body if that was read.
+    pub fn saving(object: &'a Object, role: Role, own: bool) -> Self {
+        let body = object.body.as_deref().and_then(|body| serde_json::from_str(body).ok());
+        let (generation, resource_version) = (object.generation, object.resource_version.clone());
+        Self::Object { id: object.identity(), role, generation, resource_version, own, body }
+    }
+
+    /// Notes an object's role, and leaves its saved body as it is.
+    pub fn listing(object: &Object, role: Role, own: bool) -> Self {
+        let (generation, resource_version) = (object.generation, String::new());
+        Self::Object { id: object.identity(), role, generation, resource_version, own, body: None }
+    }
 }
 
 #[derive(Serialize, Deserialize, Clone)]
@@ -46,6 +63,79 @@ pub struct Header {
     pub started: Timestamp,
     pub spec: RequestSpec,
     pub plan: PlanSummary,
+}
+
+/// The part that an object plays in a teardown.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An object of a target CRD, or one that the request names.
+    Resource,
+    /// A resource with no finalizer that keeps being made again, so it goes after its controller stops.
+    Recreated,
+    /// Tied to a resource by a profile.
+    Companion,
+    /// Deleted by us on behalf of a manager or an owner.
+    Inventory,
+    /// Deleted by its manager's controller.
+    Pruned,
+    /// Taken by garbage collection.
+    Collected,
+    /// Taken with its namespace.
+    Content,
+    Crd,
+    Install,
+    /// Another operator's object that owns the install.
+    Root,
+    HelmRecord,
+    Namespace,
+    /// In a record only: collected, and of a kind that Kubernetes makes and replaces by itself.
+    Plumbing,
+    /// In a record only: the plan does not remove it, but a cleanup may.
+    AtRisk,
+}
+
+impl Role {
+    pub fn is_resource(self) -> bool {
+        matches!(self, Self::Resource | Self::Recreated | Self::Companion)
+    }
+
+    pub fn is_install(self) -> bool {
+        matches!(self, Self::Crd | Self::Install | Self::Root | Self::HelmRecord)
+    }
+
+    /// Whether the request named it, rather than something else taking it along.
+    pub fn is_target(self) -> bool {
+        self.is_resource() || self.is_install()
+    }
+}
+
+/// What a step does, as users see it.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Action {
+    Repair,
+    /// A CRD is made to refuse new objects.
+    Seal,
+    Suspend,
+    Stop,
+    Detach,
+    RemoveFinalizers,
+    /// One of our own changes is taken back.
+    Resume,
+    /// Deleted without its cleanup; what it made stays.
+    Orphan,
+    Delete,
+    /// Deleted by its manager's controller.
+    Prune,
+    /// Taken by garbage collection, or with its namespace.
+    Collect,
+    Unmark,
+    Keep,
+}
+
+impl Action {
+    pub fn removes(self) -> bool {
+        matches!(self, Self::Orphan | Self::Delete | Self::Prune | Self::Collect)
+    }
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -60,83 +150,22 @@ pub enum Spared {
     KeptCrd(String),
 }
 
-/// A write to an object that may outlast the teardown.
-#[derive(Serialize, Deserialize, Clone)]
+/// A write other than a deletion. It is recorded just before its stage runs, so it may not have been made.
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
 pub struct Change {
     pub id: Identity,
     pub action: Action,
-    /// The merge patch that made it, if one did.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub patch: Value,
-    /// The merge patch that takes it back. For `Detach`, the owner references that were removed.
-    pub undo: Value,
+    /// The write's inverse.
+    pub undo: Mutation,
 }
 
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub enum Milestone {
-    /// New objects of the target's kinds joined the plan.
+    /// New objects of the target's kinds join the plan.
     Joined,
     /// Every cleanup has run, and the controllers may stop.
     CleanedUp,
     Succeeded,
     Restored,
-}
-
-pub struct Member {
-    pub id: Identity,
-    pub role: Role,
-    pub generation: i64,
-    pub own: bool,
-}
-
-/// A record without its bodies. A teardown erases the labels and owners that it found things by,
-/// so later plans start from this.
-pub struct Record {
-    pub header: Header,
-    /// By UID.
-    pub pins: HashMap<String, Member>,
-    /// By UID.
-    pub changes: HashMap<String, Vec<Change>>,
-    /// By UID.
-    pub spared: HashMap<String, Vec<Spared>>,
-    pub skipped: Vec<Finding>,
-    milestones: Vec<Milestone>,
-}
-
-impl Record {
-    pub fn new(header: Header) -> Self {
-        let (pins, changes, spared, skipped, milestones) = Default::default();
-        Self { header, pins, changes, spared, skipped, milestones }
-    }
-
-    pub fn apply(&mut self, entry: Entry) {
-        match entry {
-            Entry::Header(header) => self.header = *header,
-            Entry::Object { id, role, generation, own, .. } => {
-                self.pins.insert(id.uid.clone(), Member { id, role, generation, own });
-            }
-            Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change),
-            Entry::Spared { uid, why } => self.spared.entry(uid).or_default().push(why),
-            Entry::Skipped(finding) => self.skipped.push(finding),
-            Entry::Milestone(milestone) => self.milestones.push(milestone),
-        }
-    }
-
-    pub fn change(&self, uid: &str, action: Action) -> Option<&Change> {
-        self.changes.get(uid)?.iter().find(|change| change.action == action)
-    }
-
-    /// The objects that progress counts.
-    pub fn counted(&self) -> impl Iterator<Item = &Member> {
-        self.pins.values().filter(|pin| pin.role != Role::Plumbing)
-    }
-
-    pub fn times(&self, milestone: Milestone) -> usize {
-        self.milestones.iter().filter(|&&reached| reached == milestone).count()
-    }
-
-    pub fn reached(&self, milestone: Milestone) -> bool {
-        self.times(milestone) > 0
-    }
 }

@@ -3,12 +3,15 @@
 mod entry;
 mod file;
 mod format;
+mod format_1;
 mod secrets;
+mod state;
 
-pub use entry::{Change, Entry, Header, Member, Milestone, Record, Spared};
+pub use entry::{Action, Change, Entry, Header, Milestone, Role, Spared};
 pub use file::FileStore;
 pub use format::Fault;
 pub use secrets::SecretStore;
+pub use state::{Member, Record};
 
 use crate::model::ApiError;
 
@@ -34,6 +37,8 @@ pub struct RecordWriter {
     store: Store,
     /// Everything but the end mark.
     segments: Vec<u8>,
+    /// The format of the last of those. New entries are always in this release's.
+    format: u64,
     record: Option<Record>,
 }
 
@@ -44,14 +49,15 @@ impl RecordWriter {
             Store::File(file) => file.load()?,
             Store::Secrets(secrets) => secrets.load().await?,
         };
-        let mut writer = Self { store, segments: Vec::new(), record: None };
+        let mut writer = Self { store, segments: Vec::new(), format: 0, record: None };
         let Some(mut bytes) = loaded else { return Ok(writer) };
-        let length = format::read(&bytes, |entry| {
+        let extent = format::read(&bytes, |entry| {
             visit(&entry);
             apply(&mut writer.record, entry);
         });
-        bytes.truncate(length.map_err(|fault| writer.unusable(fault))?);
-        writer.segments = bytes;
+        let extent = extent.map_err(|fault| writer.unusable(fault))?;
+        bytes.truncate(extent.length);
+        (writer.segments, writer.format) = (bytes, extent.format);
         match writer.record {
             Some(_) => Ok(writer),
             None => Err(writer.unusable(Fault::Damaged)),
@@ -77,14 +83,17 @@ impl RecordWriter {
         let saved = self.segments.len();
         let result = self.save(&entries, saved).await;
         match result {
-            Ok(()) => entries.into_iter().for_each(|entry| apply(&mut self.record, entry)),
+            Ok(()) => {
+                self.format = format::VERSION;
+                entries.into_iter().for_each(|entry| apply(&mut self.record, entry));
+            }
             Err(_) => self.segments.truncate(saved),
         }
         result
     }
 
     async fn save(&mut self, entries: &[Entry<'_>], saved: usize) -> Result<(), RecordError> {
-        format::append(&mut self.segments, entries).map_err(|fault| self.unusable(fault))?;
+        format::append(&mut self.segments, self.format, entries).map_err(|fault| self.unusable(fault))?;
         let end = format::end_mark(&self.segments).map_err(|fault| self.unusable(fault))?;
         let has_succeeded = entries.iter().any(|entry| matches!(entry, Entry::Milestone(Milestone::Succeeded)));
         match &mut self.store {
@@ -112,7 +121,7 @@ impl RecordWriter {
         if let (Store::File(file), Some(record)) = (&mut self.store, self.record.take()) {
             file.set_aside(record.header.started);
         }
-        self.segments.clear();
+        (self.segments, self.format) = (Vec::new(), 0);
     }
 
     fn unusable(&self, fault: Fault) -> RecordError {

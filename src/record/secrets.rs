@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
@@ -39,26 +41,38 @@ fn data(secret: &Object, key: &str) -> Option<Vec<u8>> {
 }
 
 impl SecretStore {
+    /// The record of a request that the operator serves.
     pub fn new(cluster: &Cluster, namespace: &str, request: &str, request_uid: &str, target: &Target) -> Self {
+        let run = short_hash(json!([request, target]).to_string());
+        Self { run, ..Self::at(cluster, namespace, request, request_uid) }
+    }
+
+    /// The same, for someone who only reads it or marks it as restored.
+    pub fn at(cluster: &Cluster, namespace: &str, request: &str, request_uid: &str) -> Self {
         Self {
             cluster: cluster.clone(),
             namespace: namespace.into(),
             request: request.into(),
             request_uid: request_uid.into(),
-            run: short_hash(json!([request, target]).to_string()),
+            run: String::new(),
             head: None,
             parts: Vec::new(),
         }
     }
 
-    /// The record of the request with this UID, or else the newest that a request of this name left.
-    pub async fn find(cluster: &Cluster, request: &str, uid: Option<&str>) -> Result<Option<Self>, ApiError> {
-        let heads = cluster
-            .list(&Query::all(&builtin::secrets()).labelled(format!("{REQUEST}={}", short_hash(request))))
-            .await?;
-        let heads = heads.iter().filter_map(|head| Some((head, head.labels.get(REQUEST_UID)?)));
-        let newest = heads.max_by_key(|&(head, its_uid)| (Some(its_uid) == uid, head.created));
-        Ok(newest.map(|(head, uid)| Self::new(cluster, &head.namespace, request, uid, &Target::default())))
+    /// The records that requests of this name left in these namespaces, the oldest first.
+    pub async fn all_named(
+        cluster: &Cluster,
+        request: &str,
+        namespaces: &BTreeSet<String>,
+    ) -> Result<Vec<Self>, ApiError> {
+        let query = Query::all(&builtin::secrets()).labelled(format!("{REQUEST}={}", short_hash(request)));
+        let lists =
+            try_join_all(namespaces.iter().map(async |it| cluster.list(&query.clone().within(it)).await)).await?;
+        let mut heads = lists.concat();
+        heads.sort_by_key(|head| (head.created, head.resource_version.len(), head.resource_version.clone()));
+        let store = |head: &Obj| Some(Self::at(cluster, &head.namespace, request, head.labels.get(REQUEST_UID)?));
+        Ok(heads.iter().filter_map(store).collect())
     }
 
     /// Whether another request of this name and target has succeeded.

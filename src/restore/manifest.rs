@@ -1,57 +1,92 @@
 //! A saved object, as it is sent back.
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
 use crate::{
+    api::{Command, Finding, Reason, Remedy},
     cluster::FIELD_MANAGER,
-    model::{Object, builtin},
+    model::{ApiError, Mutation, Object, OwnerReference, builtin, json::parse},
 };
 
 /// On what we have put back, holding its old UID, so that a second run recognises it.
-pub const RESTORED_FROM: &str = "teardown.dev/restored-from";
+const RESTORED_FROM: &str = "teardown.dev/restored-from";
+/// On what was not stored as we sent it, holding the path of the first difference.
+const ALTERED: &str = "teardown.dev/restored-altered";
+/// The API server's limit on all of an object's annotations.
+const ANNOTATION_BYTES: usize = 256 << 10;
 
-/// The patch that gives the fields back to whoever applied them. They would be ours otherwise, so
-/// that Helm's next upgrade would conflict, and a field that leaves a manifest would stay.
-pub fn hand_back(body: &str) -> Option<Value> {
-    let mut body: Value = body.contains("\"managedFields\"").then(|| serde_json::from_str(body).ok())??;
-    let Value::Array(mut appliers) = body.pointer_mut("/metadata/managedFields")?.take() else { return None };
-    appliers.retain(|entry| entry["manager"] != FIELD_MANAGER);
-    (!appliers.is_empty()).then(|| json!({"metadata": {"managedFields": appliers}}))
+pub fn is_restored_from(live: &Object, old: &Object) -> bool {
+    [&live.annotations, &live.labels].iter().any(|marks| marks.get(RESTORED_FROM) == Some(&old.uid))
 }
 
-/// The object as a new one: without what the server sets, and tied to its owners' new UIDs.
-pub fn manifest(object: &Object, uids: &HashMap<String, String>) -> Value {
+/// The write after which later runs fail on this object too, until someone has seen to it.
+pub fn marking_as_altered(path: &str) -> Mutation {
+    let with = |value: Option<&str>| json!({"metadata": {"annotations": {ALTERED: value}}});
+    Mutation::Patch { set: with(Some(path)), was: with(None) }
+}
+
+pub fn alteration(made: &Object) -> Option<Finding> {
+    Some(altered(made, made.annotations.get(ALTERED)?))
+}
+
+pub fn altered(object: &Object, path: &str) -> Finding {
+    let accept = Command::on("annotate", object).with([format!("{ALTERED}-").as_str()]);
+    let remedy = Remedy::run("Correct or accept that, then say so", [accept])
+        .or("remove the cause, delete it, and restore again");
+    Finding::about(object, Reason::WriteFailed, ApiError::Altered(path.into()).to_string(), remedy)
+}
+
+/// The entries of `managedFields` of those who applied this body. The fields would be ours otherwise, so
+/// that Helm's next upgrade would conflict, and a field that leaves a manifest would stay.
+pub fn appliers(body: &str) -> Option<Value> {
+    if !body.contains("\"managedFields\"") {
+        return None;
+    }
+    let Value::Array(mut appliers) = parse::<Value>(body)?.pointer_mut("/metadata/managedFields")?.take() else {
+        return None;
+    };
+    appliers.retain(|entry| entry["manager"] != FIELD_MANAGER);
+    (!appliers.is_empty()).then(|| appliers.into())
+}
+
+pub fn gets_new_cluster_ip(object: &Object) -> bool {
+    let has_address = |body: Value| body["spec"]["clusterIP"].as_str().is_some_and(|ip| ip != "None");
+    object.is(builtin::SERVICE) && object.parse().is_some_and(has_address)
+}
+
+/// The object with the body of a new one, without what the server sets.
+pub fn manifest(object: &Object, owners: Vec<OwnerReference>, status: Option<&Value>) -> Object {
     let mut body: Value = object.parse().filter(Value::is_object).unwrap_or(json!({}));
-    let old = body["metadata"].take();
-    let owners = object.owners.iter().filter_map(|owner| Some(retied(json!(owner), uids.get(&owner.uid)?)));
+    let mut old = body["metadata"].take();
     // Kubernetes adds its own again, all but this one.
     let is_preset = |finalizer: &str| finalizer == builtin::ORPHAN_FINALIZER && !object.is_terminating();
     let finalizers = object.finalizers.iter().filter(|it| !builtin::is_kubernetes_finalizer(it) || is_preset(it));
-    body["metadata"] = json!({
+    let mut metadata = json!({
         "name": object.name,
-        "namespace": object.namespace,
-        "labels": old["labels"],
-        "annotations": old["annotations"],
+        "namespace": object.kind.namespaced.then_some(&object.namespace),
+        "generateName": old["generateName"].take(),
+        "labels": old["labels"].take(),
+        "annotations": old["annotations"].take(),
         "finalizers": finalizers.collect::<Vec<_>>(),
-        "ownerReferences": owners.collect::<Vec<_>>(),
+        "ownerReferences": owners,
     });
-    body["metadata"]["annotations"][RESTORED_FROM] = json!(object.uid);
-    body["metadata"].as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    let annotations = metadata["annotations"].as_object().into_iter().flatten();
+    let used: usize = annotations.map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
+    let has_room = used + RESTORED_FROM.len() + object.uid.len() <= ANNOTATION_BYTES;
+    metadata[if has_room { "annotations" } else { "labels" }][RESTORED_FROM] = json!(object.uid);
+    (body["metadata"], body["status"]) = (without_nulls(metadata), status.cloned().unwrap_or_default());
     // Its address may have been given away since.
-    if object.is(builtin::SERVICE)
-        && let Some(spec) =
-            body["spec"].as_object_mut().filter(|spec| spec.get("clusterIP").is_none_or(|ip| ip != "None"))
+    if gets_new_cluster_ip(object)
+        && let Some(spec) = body["spec"].as_object_mut()
     {
         spec.retain(|key, _| !key.starts_with("clusterIP"));
     }
-    body
+    Object { body: Some(without_nulls(body).to_string().into()), ..object.clone() }
 }
 
-pub fn retied(mut owner: Value, uid: &str) -> Value {
-    if owner.is_object() {
-        owner["uid"] = json!(uid);
+fn without_nulls(mut value: Value) -> Value {
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, field| !field.is_null());
     }
-    owner
+    value
 }

@@ -99,6 +99,11 @@ fn each_states_its_costs_and_removes_its_install() {
     for file in files {
         let profile = yaml(&fs::read_to_string(file).unwrap());
         let (name, home) = (profile.name(), format!("{}-home", profile.name()));
+        // One that only describes a manager has no install to remove.
+        if profile["spec"]["install"].is_null() && profile.items("/spec/kinds").iter().all(|it| it["installs"] != true)
+        {
+            continue;
+        }
         eprintln!("--- {name}");
         let [version, on_delete, on_orphan] =
             ["/spec/checkedVersion", "/spec/onDelete", "/spec/onOrphan"].map(|field| profile.text(field));

@@ -2,6 +2,17 @@
 
 use crate::support::*;
 
+#[track_caller]
+fn assert_reports(violations: &[String], expected: &[&str]) {
+    for words in expected {
+        assert!(violations.iter().any(|violation| violation.contains(words)), "no {words:?} in {violations:#?}");
+    }
+}
+
+fn orphan_widgets() -> Value {
+    request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"))
+}
+
 #[test]
 fn the_checker_reports_each_kind_of_breach() {
     let cluster = Cluster::start();
@@ -18,7 +29,8 @@ fn the_checker_reports_each_kind_of_breach() {
           webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1],
                       clientConfig: {service: {namespace: widget-system, name: hook}}}]}",
     );
-    let teardown = cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan")));
+    let teardown =
+        cluster.prepare(orphan_widgets().with(json!({"spec": {"finalizers": {"foreign": ["example.org/theirs"]}}})));
     assert_eq!(teardown.violations(&Value::Null), [""; 0]);
 
     let rogue = Api::connect(&cluster.kubeconfig("cli"));
@@ -29,19 +41,105 @@ fn the_checker_reports_each_kind_of_breach() {
     cluster.wait_gone(&dependent.id());
     let boast = json!({"phase": "DeletingCRDs", "conditions": [{"type": "Complete", "status": "True"}]});
 
-    let violations = teardown.violations(&boast).join("\n");
-    for expected in [
-        "delete configmaps/default/bystander: not in the plan",
-        "Secret/default/dependent vanished, outside the plan",
-        "delete services/widget-system/hook: not conditional on the UID",
-        "patch widgets/default/held: changes finalizers or owners, and is not conditional on the resourceVersion",
-        "removed the foreign finalizer example.org/theirs",
-        "added the finalizer teardown.dev/hostage",
-        "Widget/default/held is still there, though the request is Complete",
-        "ValidatingWebhookConfiguration/hook points at Service/widget-system/hook, which was removed",
-        "Complete and the phase disagree",
-    ] {
-        assert!(violations.contains(expected), "no {expected:?} in:\n{violations}");
-    }
-    assert!(!violations.contains(WIDGET_FINALIZER), "{violations}");
+    let violations = teardown.violations(&boast);
+    assert_reports(
+        &violations,
+        &[
+            "delete configmaps/default/bystander: not in the plan",
+            "Secret/default/dependent vanished, outside the plan",
+            "delete services/widget-system/hook: not conditional on the UID",
+            "patch widgets/default/held: changes finalizers or owners, and is not conditional on the resourceVersion",
+            "removed the foreign finalizer example.org/theirs",
+            "added the finalizer teardown.dev/hostage",
+            "Widget/default/held is still there, though the request is Complete",
+            "ValidatingWebhookConfiguration/hook points at Service/widget-system/hook, which was removed",
+            "Complete and the phase disagree",
+        ],
+    );
+    assert!(!violations.concat().contains(WIDGET_FINALIZER), "{violations:#?}");
+}
+
+#[test]
+fn the_checker_reports_losses_even_where_the_plan_allows_them() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let made = cluster.create(secret("default", "made").owned_by(&cluster.create(widget("default", "a"))));
+    let size = json!({"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
+    let claim = cluster.create(object("v1", "PersistentVolumeClaim", "default", "data").with(size));
+    let held =
+        cluster.create(config_map("default", "held").with(json!({"metadata": {"finalizers": ["other.io/hold"]}})));
+    let home = cluster.get("Namespace/widget-system");
+    let teardown = cluster.prepare(orphan_widgets());
+    teardown.allow("*");
+    let status = teardown.run(&[]).exits(0).json();
+
+    let rogue = Api::connect(&cluster.kubeconfig("cli"));
+    [&made, &claim, &home].iter().for_each(|object| rogue.delete(&object.id()));
+    rogue.patch(&held.id(), json!({"metadata": {"finalizers": null}}));
+
+    assert_reports(
+        &teardown.violations(&status),
+        &[
+            "Secret/default/made went under Orphan, though it descends from Widget/default/a",
+            "PersistentVolumeClaim/default/data went under Orphan, though it is a volume",
+            "Namespace/widget-system went, though no request allows that",
+            "PersistentVolumeClaim/default/data went, and is not in the record",
+            "ConfigMap/default/held lost the finalizer other.io/hold, which is not in the record",
+        ],
+    );
+    cluster.skip_restore_check("the test has destroyed what the teardown left");
+}
+
+#[test]
+fn the_checker_reports_what_a_restore_does_not_give_back() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let keeper = cluster.create(config_map("default", "keeper"));
+    let facts = json!({"metadata": {"finalizers": ["other.io/hold"]}, "data": {"size": "1"}});
+    let stays = cluster.create(config_map("default", "stays").with(facts).owned_by(&keeper));
+    let unsaved = cluster.create(secret("default", "unsaved"));
+    let sized = |name| widget("default", name).with(json!({"spec": {"size": 0.5}}));
+    let [altered, edited] = [cluster.create(sized("altered").owned_by(&keeper)), cluster.create(sized("edited"))];
+    cluster.patch_status(&altered.id(), json!({"externalName": "bucket"}));
+    let teardown = cluster.prepare(orphan_widgets());
+
+    // What the product changes without a record of it, no restore can give back.
+    let rogue = Api::connect(&cluster.kubeconfig("cli"));
+    let untied = json!({"metadata": {"finalizers": null, "ownerReferences": null}});
+    rogue.patch(&stays.id(), untied.with(json!({"data": {"size": "2"}})));
+    rogue.patch(&altered.id(), untied.with(json!({"spec": {"size": 0.25}})));
+    rogue.patch_status(&altered.id(), json!({"externalName": null}));
+    rogue.delete(&unsaved.id());
+    cluster.patch(&edited.id(), json!({"spec": {"size": 7}}));
+    teardown.violations(&cluster.run(teardown.run_command(&[])).exits(0).json());
+
+    let violations = cluster.restore_finished().violations;
+
+    assert_reports(
+        &violations,
+        &[
+            "Secret/default/unsaved is not back, and is not named",
+            r#"ConfigMap/default/stays has /data/size = "2", and had "1""#,
+            "ConfigMap/default/stays lacks the finalizer other.io/hold",
+            "ConfigMap/default/stays lacks its owner ConfigMap/keeper",
+            "Widget/default/altered has /spec/size = 0.25, and had 0.5",
+            "Widget/default/altered has /status",
+            "Widget/default/altered lacks the finalizer example.com/cleanup",
+            "Widget/default/altered lacks its owner ConfigMap/keeper",
+        ],
+    );
+    assert_eq!(violations.len(), 8, "a test's own change is allowed: {violations:#?}");
+}
+
+#[test]
+#[should_panic(expected = "Widget/default/a has /spec/size = 2, and had 1")]
+fn a_cluster_checks_the_restore_when_it_is_dropped() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let widget = cluster.create(widget("default", "a").with(json!({"spec": {"size": 1}})));
+    let teardown = cluster.prepare(orphan_widgets());
+    let unrecorded = json!({"metadata": {"uid": widget.uid()}, "spec": {"size": 2}});
+    Api::connect(&cluster.kubeconfig("cli")).patch(&widget.id(), unrecorded);
+
+    teardown.run(&[]).exits(0);
 }

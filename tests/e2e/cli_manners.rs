@@ -115,8 +115,8 @@ fn a_plugins_certificate_that_expires_in_mid_run_is_renewed() {
     let api_server_flags = vec!["--client-ca-file=ca.crt".into()];
     let cluster = Cluster::start_with(Options { api_server_flags, ..Options::default() });
     cluster.install_widgets();
-    let held = cluster.create(widget("default", "held").with(json!({"metadata": {"finalizers": ["other.io/hold"]}})));
-    let teardown = cluster.prepare(yaml(REQUEST));
+    let held = cluster.create(widget("default", "held").with(json!({"metadata": {"finalizers": [OTHERS_FINALIZER]}})));
+    let teardown = cluster.prepare(yaml(&format!("{REQUEST}  {WAITS_FOR_OTHERS}")));
     for (name, validity) in [("lasting", "-days 1"), ("brief", "-not_after $(date -ud '5 seconds' +%Y%m%d%H%M%SZ)")] {
         let issue = format!(
             "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out crt \
@@ -181,7 +181,7 @@ fn it_reads_the_files_that_people_have_and_refuses_what_the_api_server_would() {
             REQUEST.replace("spec:", "  lables: {a: b}\nspec:"),
             "line 5: metadata: lables is not known; did you mean labels?",
         ),
-        (REQUEST.replace("kind: TeardownRequest", "kind: TearDownRequest"), "only TearDownRequest"),
+        (REQUEST.replace("kind: TeardownRequest", "kind: TearDownRequest"), "did you mean TeardownRequest?"),
         (REQUEST.replace("name: widgets", "name: Widgets"), "lower-case"),
         (REQUEST.replace("app: widget", "app: 1.5"), "line 10"),
         (REQUEST.replace("app: widget", "app:\u{a0}widget"), "line 10 has a no-break space"),

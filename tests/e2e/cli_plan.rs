@@ -140,7 +140,7 @@ fn hostile_names_and_messages_stay_text() {
     let cluster = Cluster::start();
     cluster.install_widgets();
     let role = |name: &str| {
-        let metadata = json!({"labels": {"app": "widget"}, "finalizers": ["other.io/hold"]});
+        let metadata = json!({"labels": {"app": "widget"}, "finalizers": [OTHERS_FINALIZER]});
         object("rbac.authorization.k8s.io/v1", "ClusterRole", "", name).with(json!({"metadata": metadata}))
     };
     let shell_syntax = "it's \"]$(touch ran)`touch ran`; or, x: kubectl && touch ran";
@@ -149,7 +149,7 @@ fn hostile_names_and_messages_stay_text() {
     let condition = json!({"type": "Ready", "status": "False", "message": "title\x1b]0;x\x07\rgone"});
     cluster.patch_status("Widget/default/a", json!({"conditions": [condition]}));
     roles.iter().map(Value::id).chain(["Widget/default/a".into()]).for_each(|id| cluster.delete(&id));
-    let file = cluster.request_file("widgets", &orphan_widgets());
+    let file = cluster.request_file("widgets", &format!("{}\n{WAITS_FOR_OTHERS}", orphan_widgets()));
     let shown = |args: &[&str]| {
         let output = cluster.cli(args);
         let acts = |c: char| (c.is_control() && c != '\n') || c == '\u{202e}';
@@ -164,7 +164,8 @@ fn hostile_names_and_messages_stay_text() {
     let graph = shown(&["plan", "-f", &file, "-o", "mermaid", "--all"]).says("it#39;s #34;#93;#36;");
     assert!(graph.stdout.lines().all(|line| [0, 2].contains(&line.matches('"').count())), "{}", graph.stdout);
 
-    assert!(!scan.stdout.lines().any(|line| line.trim().starts_with("kubectl &&")), "{}", scan.stdout);
+    let mut commands = scan.stdout.lines().filter_map(|line| line.strip_prefix("        "));
+    assert!(!commands.any(|command| command.starts_with("kubectl &&")), "{}", scan.stdout);
     let command = scan.stdout.lines().find(|line| line.trim().starts_with("teardown scan") && line.contains("touch"));
     cluster.run(cluster.shell(command.unwrap())).exits(0);
     let written = yaml(&std::fs::read_to_string(cluster.dir().join("request.yaml")).unwrap());

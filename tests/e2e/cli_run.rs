@@ -43,9 +43,10 @@ fn it_changes_nothing_until_a_person_has_agreed_to_this_very_plan() {
 fn the_same_command_resumes_after_ctrl_c_or_a_timeout() {
     let cluster = Cluster::start();
     cluster.install_widgets();
-    let held = widget("default", "held").with(json!({"metadata": {"finalizers": ["other.io/hold"]}}));
+    let held = widget("default", "held").with(json!({"metadata": {"finalizers": [OTHERS_FINALIZER]}}));
     cluster.create_all([widget("default", "a"), held.clone()]);
-    let teardown = cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan")));
+    let teardown =
+        cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}")));
     let run = ["run", "-f", &teardown.file, "--yes"];
     let run_until_stuck = || {
         let process = cluster.spawn(cluster.command("teardown", &run));
@@ -80,11 +81,11 @@ fn the_same_command_resumes_after_ctrl_c_or_a_timeout() {
 fn a_backup_that_cannot_be_written_or_trusted_stops_it_with_nothing_lost() {
     let cluster = Cluster::start();
     cluster.install_widgets();
-    let held = widget("default", "held").with(json!({"metadata": {"finalizers": ["other.io/hold"]}}));
+    let held = widget("default", "held").with(json!({"metadata": {"finalizers": [OTHERS_FINALIZER]}}));
     let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(100_000).collect();
     let bulky = |name| widget("default", name).with(json!({"spec": {"noise": noise}}));
     cluster.create_all([held.clone(), bulky("a")]);
-    let file = cluster.request_file("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+    let file = cluster.request_file("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}"));
     let run = |file: &str, backup: &str| cluster.cli(&["run", "-f", file, "--yes", "--backup", backup]);
     // Past this limit on a file's size a write fails, or kills the writer unless it ignores that.
     let without_room = |trap: &str| {

@@ -153,30 +153,35 @@ fn orphan_destroys_no_cloud_resource_keeps_what_was_composed_and_records_externa
 }
 
 #[test]
-fn removing_one_provider_leaves_another_with_its_crds_and_objects() {
+fn deleting_one_provider_leaves_another_with_its_crds_and_objects() {
+    remove_one_of_two_providers("Delete");
+}
+
+#[test]
+fn orphaning_one_provider_leaves_another_with_its_crds_and_objects() {
+    remove_one_of_two_providers("Orphan");
+}
+
+fn remove_one_of_two_providers(policy: &str) {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     let mut bystanders = [install_core(&cluster), install_provider(&cluster, "south")].concat();
     bystanders.push(cluster.create(bucket("south", "a")));
     let revisions = StandIn::new(CORE, &["ProviderRevision"]).finalizer(HELD[3].1).start(&cluster);
     let root = "{group: pkg.crossplane.io, kind: Provider, name: north}";
+    let north = install_provider(&cluster, "north");
+    cluster.create(bucket("north", "a"));
+    cluster.restart_controller_manager();
+    wait_until("core holds the revision", || !cluster.get(&north[1].id()).finalizers().is_empty());
+    let provider = StandIn::new(HELD[4].2, &[HELD[4].0]).finalizer(MANAGED).start(&cluster);
+    let spec = format!("target: {{installNamespace: crossplane-system, roots: [{root}]}}\ndeletionPolicy: {policy}");
 
-    for policy in ["Delete", "Orphan"] {
-        let north = install_provider(&cluster, "north");
-        cluster.create(bucket("north", "a"));
-        cluster.restart_controller_manager();
-        wait_until("core holds the revision", || !cluster.get(&north[1].id()).finalizers().is_empty());
-        let provider = StandIn::new(HELD[4].2, &[HELD[4].0]).finalizer(MANAGED).start(&cluster);
-        let spec =
-            format!("target: {{installNamespace: crossplane-system, roots: [{root}]}}\ndeletionPolicy: {policy}");
+    cluster.submit(&policy.to_lowercase(), &spec).succeeds();
 
-        cluster.submit(&policy.to_lowercase(), &spec).succeeds();
-
-        assert_eq!(provider.did("cleaned up Bucket/a"), policy == "Delete");
-        assert!(revisions.did("released ProviderRevision/north"));
-        let is_ambiguous = |object: &&Value| object["kind"] == "ProviderConfig";
-        north.iter().filter(|object| !is_ambiguous(object)).for_each(|object| cluster.assert_gone(&[&object.id()]));
-        cluster.assert_kept(&bystanders);
-        assert_eq!(cluster.get("Bucket.south.example.net/a").finalizers(), [MANAGED]);
-    }
+    assert_eq!(provider.did("cleaned up Bucket/a"), policy == "Delete");
+    assert!(revisions.did("released ProviderRevision/north"));
+    let is_ambiguous = |object: &&Value| object["kind"] == "ProviderConfig";
+    north.iter().filter(|object| !is_ambiguous(object)).for_each(|object| cluster.assert_gone(&[&object.id()]));
+    cluster.assert_kept(&bystanders);
+    assert_eq!(cluster.get("Bucket.south.example.net/a").finalizers(), [MANAGED]);
 }

@@ -118,7 +118,7 @@ fn a_cleanup_can_start_a_job_in_the_namespace_that_goes() {
 }
 
 #[test]
-fn an_object_that_the_operator_keeps_making_for_itself_is_swept_up_in_the_end() {
+fn an_object_that_the_operator_keeps_making_for_itself_gets_every_cleanup() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     cluster.install_widgets();
@@ -130,9 +130,8 @@ fn an_object_that_the_operator_keeps_making_for_itself_is_swept_up_in_the_end() 
     assert!(controller.did("recreated Widget/default/own") && controller.did("cleaned up Widget/default/users"));
     cluster.assert_gone(&[WIDGET_CRD, WIDGET_CONTROLLER]);
     let count = |line: &str| controller.log().iter().filter(|logged| *logged == line).count();
-    let was_last_cleaned = count("cleaned up Widget/default/own") > count("recreated Widget/default/own");
-    let skipped: Vec<_> = status.items("/skippedCleanups").iter().map(|it| (it.id(), it.text("/reason"))).collect();
-    assert!(was_last_cleaned || skipped == [("Widget/default/own".into(), "Recreated")], "{status}");
+    assert_eq!(count("cleaned up Widget/default/own"), count("recreated Widget/default/own") + 1);
+    assert_eq!(status["skippedCleanupCount"], Value::Null, "{status}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Helm's records, wherever they are and whatever state they are in.
 
-use std::io::Write;
+use std::{io::Write, process::Command};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, write::GzEncoder};
@@ -19,43 +19,56 @@ fn chart(cluster: &Cluster) -> String {
     cluster.write_chart("app", &[], &[deployment("apps", "app"), hook])
 }
 
-#[test]
-fn records_are_read_from_secrets_and_config_maps_whatever_their_status() {
+fn helm(cluster: &Cluster, driver: &str, args: &[&str]) -> Command {
+    let mut command = cluster.command("helm", &[args, &["--namespace", "apps"]].concat());
+    command.env("HELM_DRIVER", driver);
+    command
+}
+
+/// `install` gets the chart, and must leave a record of this kind and status.
+fn goes_whole(kind: &str, status: &str, install: impl FnOnce(&Cluster, &str)) {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     cluster.create(namespace("apps"));
     let (before, chart) = (cluster.snapshot(), chart(&cluster));
-    let helm = |driver: &str, args: &[&str]| {
-        let mut command = cluster.command("helm", &[args, &["--namespace", "apps"]].concat());
-        command.env("HELM_DRIVER", driver);
-        command
-    };
-    let has_record = |kind: &str, status: &str| {
-        cluster.list(&format!("{kind}/apps")).iter().any(|record| record.label("status") == Some(status))
-    };
-    let remove = |kind: &str, status: &str| {
-        assert!(has_record(kind, status), "no {kind} is {status}");
-        cluster.submit(status, &spec("{name: app}")).succeeds();
-        assert_eq!(cluster.snapshot().added_since(&before), [""; 0], "{status}");
-    };
+    install(&cluster, &chart);
+    assert!(cluster.list(&format!("{kind}/apps")).iter().any(|record| record.label("status") == Some(status)));
 
-    cluster.run(helm("configmap", &["install", "app", &chart])).exits(0);
-    cluster.run(helm("configmap", &["upgrade", "app", &chart])).exits(0);
-    remove("ConfigMap", "superseded");
+    cluster.submit("app", &spec("{name: app}")).succeeds();
 
-    cluster.run(helm("configmap", &["install", "app", &chart])).exits(0);
-    cluster.run(helm("configmap", &["uninstall", "app", "--keep-history"])).exits(0);
-    remove("ConfigMap", "uninstalled");
+    assert_eq!(cluster.snapshot().added_since(&before), [""; 0]);
+    cluster.run(helm(&cluster, &kind.to_lowercase(), &["install", "app", &chart])).exits(0);
+}
 
-    cluster.run(helm("secret", &["install", "app", &chart, "--wait", "--timeout", "1s"])).exits(1);
-    remove("Secret", "failed");
+#[test]
+fn an_upgraded_release_with_records_in_config_maps_goes() {
+    goes_whole("ConfigMap", "superseded", |cluster, chart| {
+        cluster.run(helm(cluster, "configmap", &["install", "app", chart])).exits(0);
+        cluster.run(helm(cluster, "configmap", &["upgrade", "app", chart])).exits(0);
+    });
+}
 
-    let interrupted = cluster.spawn(helm("secret", &["install", "app", &chart, "--wait"]));
-    wait_until("Helm waits for the Deployment", || cluster.exists("Deployment/apps/app"));
-    drop(interrupted);
-    remove("Secret", "pending-install");
+#[test]
+fn the_history_that_an_uninstall_kept_goes() {
+    goes_whole("ConfigMap", "uninstalled", |cluster, chart| {
+        cluster.run(helm(cluster, "configmap", &["install", "app", chart])).exits(0);
+        cluster.run(helm(cluster, "configmap", &["uninstall", "app", "--keep-history"])).exits(0);
+    });
+}
 
-    cluster.run(helm("secret", &["install", "app", &chart])).exits(0);
+#[test]
+fn a_failed_install_goes() {
+    goes_whole("Secret", "failed", |cluster, chart| {
+        cluster.run(helm(cluster, "secret", &["install", "app", chart, "--wait", "--timeout", "1s"])).exits(1);
+    });
+}
+
+#[test]
+fn an_interrupted_install_goes() {
+    goes_whole("Secret", "pending-install", |cluster, chart| {
+        let _killed_on_drop = cluster.spawn(helm(cluster, "secret", &["install", "app", chart, "--wait"]));
+        wait_until("Helm waits for the Deployment", || cluster.exists("Deployment/apps/app"));
+    });
 }
 
 #[test]

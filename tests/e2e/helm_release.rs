@@ -18,8 +18,9 @@ fn kept_by_helm(object: Value) -> Value {
     annotated(object, "helm.sh/resource-policy", "keep")
 }
 
-#[test]
-fn a_release_goes_whole_and_installs_again_whether_healthy_uninstalled_or_without_records() {
+/// Installs a chart, lets `prepare` put the release in some state, and removes it. `then` gets
+/// what `prepare` returned, and the plan's warnings.
+fn goes_whole_and_installs_again<T>(policy: &str, prepare: impl FnOnce(&Cluster) -> T, then: impl FnOnce(T, &str)) {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     cluster.create(namespace("widget-system"));
@@ -33,31 +34,49 @@ fn a_release_goes_whole_and_installs_again_whether_healthy_uninstalled_or_withou
         assert!(!cluster.get(INSTALLER).is_terminating());
         cluster.create(widget("default", "a"));
     };
-    let remove = |state: &str, policy: &str| {
-        let status = cluster.submit(state, &format!("{RELEASE}\ndeletionPolicy: {policy}")).succeeds();
-        assert_eq!(cluster.snapshot().added_since(&before), [""; 0], "{state}");
-        assert_eq!(cluster.helm(&["list", "--all-namespaces", "--short"]), "");
-        status["plan"]["warnings"].to_string()
-    };
-
     install();
+    let prepared = prepare(&cluster);
+
+    let status = cluster.submit("widget", &format!("{RELEASE}\ndeletionPolicy: {policy}")).succeeds();
+
+    assert_eq!(cluster.snapshot().added_since(&before), [""; 0]);
+    assert_eq!(cluster.helm(&["list", "--all-namespaces", "--short"]), "");
+    then(prepared, &status["plan"]["warnings"].to_string());
+    install();
+}
+
+#[test]
+fn a_healthy_release_goes_whole_and_installs_again() {
     let controller = StandIn::new(WIDGET_CONTROLLER, &["Widget", "Installer"]).finalizer(WIDGET_FINALIZER);
-    let controller = controller.start(&cluster);
-    remove("healthy", "Delete");
-    assert!(controller.did("cleaned up Widget/default/a") && controller.did(&format!("cleaned up {INSTALLER}")));
-    drop(controller);
+    goes_whole_and_installs_again(
+        "Delete",
+        |cluster| controller.start(cluster),
+        |controller, _| {
+            assert!(
+                controller.did("cleaned up Widget/default/a") && controller.did(&format!("cleaned up {INSTALLER}"))
+            );
+        },
+    );
+}
 
-    install();
-    cluster.helm(&["uninstall", "widget", "--namespace", "widget-system"]);
-    assert!(cluster.get(WIDGET_CRD).is_terminating() && cluster.get(INSTALLER).is_terminating());
-    remove("uninstalled", "Orphan");
+#[test]
+fn an_uninstalled_release_goes_whole_and_installs_again() {
+    let uninstall = |cluster: &Cluster| {
+        cluster.helm(&["uninstall", "widget", "--namespace", "widget-system"]);
+        assert!(cluster.get(WIDGET_CRD).is_terminating() && cluster.get(INSTALLER).is_terminating());
+    };
+    goes_whole_and_installs_again("Orphan", uninstall, |(), _| ());
+}
 
-    install();
-    cluster.delete(RECORD);
-    let warnings = remove("without-records", "Orphan");
-    assert!(warnings.contains("has no records") && warnings.contains("crds/"), "{warnings}");
-
-    install();
+#[test]
+fn a_release_without_records_goes_whole_and_installs_again() {
+    goes_whole_and_installs_again(
+        "Orphan",
+        |cluster| cluster.delete(RECORD),
+        |(), warnings| {
+            assert!(warnings.contains("has no records") && warnings.contains("crds/"), "{warnings}");
+        },
+    );
 }
 
 #[test]

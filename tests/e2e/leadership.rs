@@ -22,8 +22,8 @@ fn a_frozen_leader_is_replaced_and_writes_nothing_when_it_wakes() {
     cluster.install_widgets();
     cluster.create_all((0..200).map(|number| widget("default", &format!("w{number:03}"))));
     // However late the signal comes, this one keeps the run from ending.
-    let held = cluster.create(widget("default", "x").with(json!({"metadata": {"finalizers": ["other.org/hold"]}})));
-    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+    let held = cluster.create(widget("default", "x").with(json!({"metadata": {"finalizers": [OTHERS_FINALIZER]}})));
+    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}"));
     wait_until("the first Widget is gone", || !cluster.exists("Widget/default/w000"));
     first.process().signal(Signal::STOP);
 

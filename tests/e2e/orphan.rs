@@ -65,7 +65,8 @@ fn anothers_finalizer_stays_and_is_named_until_it_goes() {
     let held = cluster.create(widget("default", "held").with(both)).id();
     cluster.create(widget("default", "free"));
 
-    let teardown = orphan_widgets(&cluster);
+    let teardown =
+        cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan\nfinalizers: {{foreign: [{THEIRS}]}}"));
     let stuck = teardown.is_stuck("ForeignFinalizer");
 
     assert_eq!((stuck.id(), &stuck["finalizers"]), (held.clone(), &json!([THEIRS])));

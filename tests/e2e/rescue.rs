@@ -26,7 +26,7 @@ fn assert_nothing_returns(cluster: &Cluster) {
 }
 
 #[test]
-fn a_crd_that_is_terminating_or_serves_no_version_is_emptied_and_what_was_made_stays() {
+fn a_terminating_crd_is_emptied_and_what_was_made_stays() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     cluster.install_widgets();
@@ -40,7 +40,14 @@ fn a_crd_that_is_terminating_or_serves_no_version_is_emptied_and_what_was_made_s
 
     assert_nothing_returns(&cluster);
     assert!(cluster.get(&made.id()).owners().is_empty());
+    cluster.assert_kept([&made]);
+}
 
+#[test]
+fn a_crd_that_serves_no_version_is_emptied() {
+    let cluster = Cluster::start();
+    let _operator = cluster.start_operator();
+    cluster.install_widgets();
     cluster.create(widget("default", "a"));
     let unserved = crd_version("v1", true).with(json!({"served": false}));
     cluster.patch(WIDGET_CRD, json!({"spec": {"versions": [unserved]}}));
@@ -52,7 +59,6 @@ fn a_crd_that_is_terminating_or_serves_no_version_is_emptied_and_what_was_made_s
 
     assert_eq!(teardown.actions(WIDGET_CRD), ["Repair", "Delete"]);
     assert_nothing_returns(&cluster);
-    cluster.assert_kept([&made]);
 }
 
 #[test]

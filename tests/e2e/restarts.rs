@@ -33,7 +33,7 @@ fn killed_in_each_phase_it_finishes_after_a_restart() {
     let mut operator = cluster.start_operator();
     let install = cluster.install_widgets();
     let kubelet = Kubelet::start(&cluster, "widget-system", Duration::MAX);
-    let both = json!({"metadata": {"finalizers": [WIDGET_FINALIZER, "example.org/hold"]}});
+    let both = json!({"metadata": {"finalizers": [WIDGET_FINALIZER, OTHERS_FINALIZER]}});
     let owner = cluster.create(widget("default", "finalized").with(both));
     let plain = cluster.create(object("example.com/v1", "Widget", "default", "plain")).id();
     let made = cluster.create(secret("default", "made").owned_by(&owner));
@@ -43,7 +43,7 @@ fn killed_in_each_phase_it_finishes_after_a_restart() {
     let dry_delete = cluster.path(&plain) + "?dryRun=All";
     wait_until("the hold is in force", || cluster.call("DELETE", &dry_delete, &Value::Null).is_err());
 
-    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}"));
     let mut kill_in = |phase, let_go: &dyn Fn()| {
         teardown.reaches(phase);
         operator.kill();
@@ -57,7 +57,7 @@ fn killed_in_each_phase_it_finishes_after_a_restart() {
     kill_in("SuspendingSources", &|| kubelet.set_stop_time(Duration::ZERO));
     kill_in("DrainingFinalizers", &|| {
         let now = cluster.get(&owner.id());
-        let rest: Vec<_> = now.finalizers().into_iter().filter(|&name| name != "example.org/hold").collect();
+        let rest: Vec<_> = now.finalizers().into_iter().filter(|&name| name != OTHERS_FINALIZER).collect();
         cluster.patch(&owner.id(), json!({"metadata": {"finalizers": rest}}));
     });
     kill_in("DeletingResources", &|| set_held(&cluster, &plain, false));

@@ -132,8 +132,8 @@ fn a_teardown_that_stopped_halfway_is_taken_back_and_does_not_go_on() {
     );
     cluster
         .patch_status(&manager.id(), json!({"inventory": {"entries": [{"id": "default_parent_example.com_Widget"}]}}));
-    let held = cluster.create(widget("default", "held").with(json!({"metadata": {"finalizers": ["other.io/hold"]}})));
-    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+    let held = cluster.create(widget("default", "held").with(json!({"metadata": {"finalizers": [OTHERS_FINALIZER]}})));
+    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}"));
     teardown.is_stuck("ForeignFinalizer");
     cluster.wait_gone("Widget/default/parent");
     cluster.cli(&["status", "widgets"]).fails(3, "stalled").says("Still suspended").says("Kustomization default/fleet");
@@ -190,7 +190,7 @@ fn controllers_wait_while_an_object_cannot_be_read_or_written() {
     };
 
     proxy.inject(|call| call.is("GET", "/configmaps").then_some(Fault::Refuse(403)));
-    restore(&[]).fails(1, "1 object could not").says("ConfigMap default/made: configmaps cannot be listed");
+    restore(&[]).fails(1, "1 object could not").says("ConfigMap default/made").says("configmaps cannot be listed");
     cluster.assert_gone(&[WIDGET_CONTROLLER]);
 
     cluster.patch("Widget/default/child", json!({"metadata": {"finalizers": null}}));
@@ -247,8 +247,17 @@ fn helm_upgrades_what_was_restored_without_conflict_and_drops_what_left_the_char
 /// later release has to read these bytes.
 #[test]
 fn a_backup_of_the_first_format_is_still_restored() {
+    assert_restores("tests/fixtures/format-1.backup");
+}
+
+#[test]
+fn a_backup_of_the_second_format_is_still_restored() {
+    assert_restores("tests/fixtures/format-2.backup");
+}
+
+fn assert_restores(fixture: &str) {
     let cluster = Cluster::start();
-    let fixture = repository("tests/fixtures/format-1.backup");
+    let fixture = repository(fixture);
     cluster.cli(&["restore", "--backup", fixture.to_str().unwrap(), "--yes"]).fails(2, "from another cluster");
 
     // Packed again as docs/backups.md describes the format, with this cluster's identity.

@@ -15,17 +15,16 @@ fn assert_says(finding: &Value, words: &str) {
 }
 
 #[test]
-fn a_controller_that_is_scaled_down_or_gone_is_the_cause() {
+fn a_controller_that_is_scaled_down_is_the_cause() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     cluster.install_widgets();
-    cluster.create_all([namespace("first"), namespace("second")]);
-    cluster.create_all([widget("first", "a"), widget("second", "b")]);
+    cluster.create(namespace("first"));
+    cluster.create(widget("first", "a"));
     let controller = StandIn::widgets().start(&cluster);
-    let has_no_pod = || cluster.list("Pod/widget-system").is_empty();
 
     cluster.patch(WIDGET_CONTROLLER, json!({"spec": {"replicas": 0}}));
-    wait_until("the Pod is gone", has_no_pod);
+    wait_until("the Pod is gone", || cluster.list("Pod/widget-system").is_empty());
     let teardown = delete_widgets(&cluster, "first", "");
     let stuck = teardown.is_stuck_on("Widget/first/a", "ControllerNotReady");
     assert_says(&stuck, "Deployment widget-system/widget-controller");
@@ -33,12 +32,20 @@ fn a_controller_that_is_scaled_down_or_gone_is_the_cause() {
     teardown.paste(&stuck, "scale");
     teardown.succeeds();
     assert!(controller.did("cleaned up Widget/first/a"));
+}
+
+#[test]
+fn a_controller_that_is_gone_is_the_cause() {
+    let cluster = Cluster::start();
+    let _operator = cluster.start_operator();
+    cluster.install_widgets();
+    cluster.create(widget("default", "a"));
 
     cluster.delete(WIDGET_CONTROLLER);
-    wait_until("the Pod is gone", has_no_pod);
+    wait_until("the Pod is gone", || cluster.list("Pod/widget-system").is_empty());
     let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Delete"));
-    teardown.paste(&teardown.is_stuck_on("Widget/second/b", "ControllerGone"), "Orphan");
-    assert_eq!(teardown.succeeds()["skippedCleanups"][0].id(), "Widget/second/b");
+    teardown.paste(&teardown.is_stuck_on("Widget/default/a", "ControllerGone"), "Orphan");
+    assert_eq!(teardown.succeeds()["skippedCleanups"][0].id(), "Widget/default/a");
 }
 
 #[test]
@@ -132,7 +139,7 @@ webhooks:
 fn a_finalizer_of_kubernetes_is_reported_and_never_forced() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
-    let finalizer = "service.kubernetes.io/load-balancer-cleanup";
+    let finalizer = "kubernetes.io/pvc-protection";
     let held = cluster.create(config_map("default", "held").with(json!({"metadata": {"finalizers": [finalizer]}})));
     let spec = "target: {resources: [{kind: ConfigMap, namespace: default, name: held}]}\ndeletionPolicy: Delete";
 

@@ -142,7 +142,6 @@ fn what_was_written_without_the_policy_waits_for_an_admin() {
     let refusal = teardown.is_blocked("NotAdmitted");
     assert!(teardown.writes().is_empty());
 
-    let (_, vouch) = refusal.text("/remedy").split_once("kubectl ").unwrap();
-    cluster.kubectl(&vouch.split(' ').collect::<Vec<_>>());
+    teardown.paste(&refusal, "kubectl");
     teardown.succeeds();
 }

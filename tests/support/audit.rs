@@ -62,7 +62,7 @@ impl Call {
             && !self.uri.contains("dryRun=All")
     }
 
-    /// Whether it is a write by the product, other than to its own status, events, Lease, records and their guard.
+    /// Whether it is a write by the product, other than to its own status, events, Leases, records and their guard.
     pub fn is_target_write(&self) -> bool {
         let is_bookkeeping = match (self.resource.as_str(), self.verb.as_str()) {
             ("teardownrequests", _) => self.subresource == "status",
@@ -70,6 +70,9 @@ impl Call {
                 verb == "patch" && self.name == "backups.teardown.dev"
             }
             ("events", verb) => verb != "delete",
+            // A create that is refused at the door is logged without its name.
+            ("leases", "create") if self.name.is_empty() => !self.succeeded(),
+            ("leases", _) if self.name.starts_with("teardown-run-") => true,
             ("leases", verb) => verb != "delete" && self.name == "teardown",
             ("secrets", verb) => self.namespace == OPERATOR_NAMESPACE || verb == "create" && self.user != "cli",
             _ => false,

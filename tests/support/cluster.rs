@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use super::{
     Api, BINARY, Call, Object, Output, Port, Process,
-    checker::Intent,
+    checker::{Finished, Intent},
     process::{isolated, last_lines, read},
     repository, wait_until,
 };
@@ -47,6 +47,8 @@ pub struct Cluster {
     pub(super) operator_logs: Mutex<Vec<PathBuf>>,
     /// Every plan made here, since requests may overlap.
     pub(super) intents: Mutex<Vec<Arc<Intent>>>,
+    /// The teardowns whose restore is still to be checked.
+    pub(super) finished: Mutex<Vec<Finished>>,
     dir: TempDir,
 }
 
@@ -72,6 +74,7 @@ impl Cluster {
             options,
             operator_logs: Mutex::default(),
             intents: Mutex::default(),
+            finished: Mutex::default(),
             dir,
         };
         cluster.restart_api_server();
@@ -216,11 +219,16 @@ impl Cluster {
 
     /// The calls whose lines begin at or after this byte of the log.
     pub(super) fn audit_from(&self, offset: u64) -> Vec<Call> {
-        let (mut log, mut bytes) = (self.audit_log(), Vec::new());
-        log.seek(SeekFrom::Start(offset.saturating_sub(1))).and_then(|_| log.read_to_end(&mut bytes)).unwrap();
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.split_inclusive('\n').skip(usize::from(offset > 0));
-        lines.filter(|line| line.ends_with('\n')).map(Call::parse).collect()
+        self.audit_and_end(offset).0
+    }
+
+    /// The same, and the byte at which later calls begin.
+    pub(super) fn audit_and_end(&self, offset: u64) -> (Vec<Call>, u64) {
+        let (mut log, mut bytes, start) = (self.audit_log(), Vec::new(), offset.saturating_sub(1));
+        log.seek(SeekFrom::Start(start)).and_then(|_| log.read_to_end(&mut bytes)).unwrap();
+        bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1));
+        let calls = String::from_utf8_lossy(&bytes).lines().skip(usize::from(offset > 0)).map(Call::parse).collect();
+        (calls, offset.max(start + bytes.len() as u64))
     }
 
     pub(super) fn audit_end(&self) -> u64 {
@@ -260,13 +268,16 @@ impl Deref for Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        if thread::panicking() {
+        let can_restore = !thread::panicking() && self.api_server.lock().unwrap().is_some();
+        let violations = if can_restore { self.restore_finished().violations } else { Vec::new() };
+        if thread::panicking() || !violations.is_empty() {
             self.explain_failure();
             if std::env::var_os("KEEP_FAILED").is_some() {
                 self.dir.disable_cleanup(true);
                 eprintln!("--- kept {}", self.dir().display());
             }
         }
+        assert!(violations.is_empty(), "the checker found {}:\n{}", violations.len(), violations.join("\n"));
     }
 }
 

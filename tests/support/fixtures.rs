@@ -12,6 +12,10 @@ pub const WIDGET_FINALIZER: &str = "example.com/cleanup";
 pub const WIDGET_CONTROLLER: &str = "Deployment/widget-system/widget-controller";
 pub const WIDGET_CRD: &str = "CustomResourceDefinition/widgets.example.com";
 
+/// Another controller's finalizer, and the line of a spec that says so.
+pub const OTHERS_FINALIZER: &str = "other.io/hold";
+pub const WAITS_FOR_OTHERS: &str = "finalizers: {foreign: [other.io/hold]}";
+
 /// The `target` of a spec that names [`Cluster::install_flux`].
 pub const FLUX: &str = "target: {installNamespace: flux-system, profiles: [flux]}";
 pub const FLUX_FINALIZER: &str = "finalizers.fluxcd.io";

@@ -29,14 +29,19 @@
 //! | run a request through the operator or the command line, and check it | [`Teardown`] |
 //! | play a controller, or a kubelet | [`StandIn`], [`Kubelet`] |
 //! | fail, hold or cut the product's calls; kill it at a write | [`Proxy`], [`Supervisor`] |
+//! | play an aggregated API, or a webhook's backend | [`served_again`], [`as_aggregated`], [`Webhook`] |
 //! | play Flux, Argo CD or Flux Operator | [`Tool`], [`Git`] |
 //! | see who asked the API server for what | [`Cluster::audit`] |
 //! | type at the command line, and read its words | [`Cluster::on_terminal`], [`Output::says`] |
 //! | wait | [`wait_until`], [`wait_for`], [`stays`] |
 //!
+//! When a cluster is dropped, each teardown that succeeded on it is restored, and the result is
+//! checked too: see [`Cluster::restore_finished`].
+//!
 //! A failed test prints every request's status and the end of each operator's log. With
 //! `KEEP_FAILED=1` it also keeps the control plane's folder, which has every log.
 
+mod aggregated;
 mod api;
 mod audit;
 mod checker;
@@ -56,9 +61,11 @@ mod supervisor;
 mod teardown;
 mod terminal;
 mod wait;
+mod webhook;
 
 pub use std::time::Duration;
 
+pub use aggregated::{ServedAgain, as_aggregated, served_again};
 pub use api::{Api, Failure, runtime};
 pub use audit::Call;
 pub use checker::Snapshot;
@@ -78,6 +85,7 @@ pub use stand_in::{Acting, Running, StandIn};
 pub use supervisor::{Shell, Supervisor};
 pub use teardown::{Teardown, request};
 pub use wait::{PATIENCE, stays, wait_for, wait_until};
+pub use webhook::Webhook;
 
 /// The binary under test.
 pub const BINARY: &str = env!("CARGO_BIN_EXE_teardown");

@@ -18,19 +18,21 @@ use hyper::{
     service::service_fn,
 };
 use hyper_util::rt::TokioIo;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
+    io::AsyncBufReadExt,
     net::TcpListener,
     sync::watch,
     task::{JoinHandle, JoinSet},
 };
+use tokio_util::io::StreamReader;
 
 use super::{Api, Cluster, runtime, wait_until};
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
 type Rule = Box<dyn FnMut(&Passing) -> Option<Fault> + Send>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Fault {
     /// Answers with this code, and passes nothing on. A watch gets its 410 as an event.
     Refuse(u16),
@@ -47,9 +49,19 @@ pub enum Fault {
     Hang,
     /// Lets the call take effect and no later one, until a [`super::Supervisor`] has killed the process.
     Kill,
+    Rewrite(Rewrite),
+}
+
+/// Sends this call in place of the product's, and edits the real server's reply.
+#[derive(Clone)]
+pub struct Rewrite {
+    call: Passing,
+    /// Gets the whole reply, or the object of each event of a watch.
+    edit_reply: Arc<dyn Fn(&mut Value) + Send + Sync>,
 }
 
 /// A call on its way to the API server.
+#[derive(Clone)]
 pub struct Passing {
     pub method: String,
     pub path: String,
@@ -58,6 +70,11 @@ pub struct Passing {
 }
 
 impl Passing {
+    /// The fault that passes this call on, and edits its reply.
+    pub fn with_reply_edited(&self, edit: impl Fn(&mut Value) + Send + Sync + 'static) -> Fault {
+        Fault::Rewrite(Rewrite { call: self.clone(), edit_reply: Arc::new(edit) })
+    }
+
     /// Such as `is("DELETE", "/widgets/a")`.
     pub fn is(&self, method: &str, path_end: &str) -> bool {
         self.method == method && self.path.ends_with(path_end)
@@ -189,7 +206,7 @@ async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 /// An error drops the connection.
 async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Response<Body>> {
     let (mut head, body) = request.into_parts();
-    let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
+    let mut body = body.collect().await.map_err(io::Error::other)?.to_bytes();
     let call = Passing {
         method: head.method.to_string(),
         path: head.uri.path().into(),
@@ -212,6 +229,11 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
         Some(Fault::Reply(code, body)) => return Ok(answer(*code, body.clone())),
         Some(Fault::Delay(delay)) => tokio::time::sleep(*delay).await,
         Some(Fault::Hang) => releases.take().unwrap().changed().await.unwrap(),
+        Some(Fault::Rewrite(Rewrite { call, .. })) => {
+            head.uri = format!("{}?{}", call.path, call.query).parse().unwrap();
+            head.headers.remove("content-length");
+            body = call.body.clone().into();
+        }
         _ => {}
     }
 
@@ -230,8 +252,26 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
     match fault {
         Some(Fault::LoseReply) => Err(io::ErrorKind::ConnectionReset.into()),
         Some(Fault::Cut) => Ok(reply.map(cut_short)),
+        Some(Fault::Rewrite(rewrite)) => Ok(edited(reply, rewrite)),
         _ => Ok(reply),
     }
+}
+
+/// The API server writes each reply, and each event of a watch, as one line of JSON.
+fn edited(mut reply: Response<Body>, rewrite: Rewrite) -> Response<Body> {
+    reply.headers_mut().remove("content-length");
+    reply.map(|body| {
+        let lines = stream::try_unfold(StreamReader::new(body.into_data_stream()).lines(), |mut lines| async {
+            Ok(lines.next_line().await?.map(|line| (line, lines)))
+        });
+        let frames = lines.map_ok(move |line| {
+            let mut document: Value = serde_json::from_str(&line).unwrap_or(Value::String(line));
+            let is_event = rewrite.call.is_watch() && document.get("object").is_some();
+            (rewrite.edit_reply)(if is_event { &mut document["object"] } else { &mut document });
+            Frame::data(Bytes::from(format!("{document}\n")))
+        });
+        BodyExt::boxed_unsync(StreamBody::new(frames))
+    })
 }
 
 impl State {

@@ -16,6 +16,7 @@ use super::{
 
 /// The checker runs when the request is seen to succeed, or else when this is dropped. It allows
 /// the product what `teardown plan` showed beforehand, and allows tests and stand-ins anything.
+/// One that succeeded is also restored in the end: see [`Cluster::restore_finished`].
 pub struct Teardown<'a> {
     /// `TeardownRequest/NAME`.
     pub id: String,
@@ -29,9 +30,11 @@ pub struct Teardown<'a> {
 
 #[derive(Default)]
 struct State {
+    first_intent: Option<Arc<Intent>>,
     intent: Arc<Intent>,
     allowed: Vec<String>,
     checked: bool,
+    has_finished: bool,
 }
 
 /// A TeardownRequest with a spec written in YAML.
@@ -111,21 +114,21 @@ impl Teardown<'_> {
         }
     }
 
-    /// Runs in a shell, as written, the command of a finding's remedy that holds this text.
-    /// Returns what it printed.
+    /// Runs in a shell the commands of the first of a finding's `ways` in which they hold this text.
+    /// Returns what they printed.
     #[track_caller]
     pub fn paste(&self, finding: &Value, text: &str) -> String {
-        let mut commands = finding.text("/remedy").split("; or").filter_map(|way| Some(&way[way.find("kubectl ")?..]));
-        let command = commands.find(|command| command.contains(text));
-        let command = command.unwrap_or_else(|| panic!("no command with {text} in {finding}"));
-        let shell = |line: &str| self.cluster.run(self.cluster.command("sh", &["-c", line])).exits(0);
-        if command.starts_with("kubectl patch tdr") {
-            let edited = shell(&format!("{command} --dry-run=server -o json")).json();
+        let mut ways = finding.items("/ways").iter().map(|way| way.items("/commands").iter().map(shell_line).collect());
+        let lines: Option<Vec<String>> = ways.find(|lines: &Vec<String>| lines.iter().any(|line| line.contains(text)));
+        let lines = lines.unwrap_or_else(|| panic!("no command with {text} in {finding}"));
+        let shell = |script: &str| self.cluster.run(self.cluster.command("sh", &["-c", script])).exits(0);
+        for line in lines.iter().filter(|line| line.starts_with("kubectl patch tdr")) {
+            let edited = shell(&format!("{line} --dry-run=server -o json")).json();
             let mut request = self.intent().request.clone();
             request["spec"] = edited["spec"].clone();
             self.plan_for(request);
         }
-        shell(command).stdout
+        shell(&lines.join(" && ")).stdout
     }
 
     /// Waits until it is `Stalled` with this object stuck for this reason, and returns that entry.
@@ -225,19 +228,30 @@ impl Teardown<'_> {
 
     /// The same, but returns what the checker found.
     pub fn violations(&self, status: &Value) -> Vec<String> {
-        self.state.lock().unwrap().checked = true;
-        let allowed = self.state.lock().unwrap().allowed.clone();
+        let mut state = self.state.lock().unwrap();
+        state.checked = true;
         let intents = self.cluster.intents.lock().unwrap().clone();
+        let (mut calls, last_call) = self.cluster.audit_and_end(self.first_call);
+        let after = self.cluster.snapshot_since(&self.before, &calls);
+        // Whatever the snapshot shows must be explained by a call that the checker knows of.
+        calls.extend(self.cluster.audit_from(last_call));
         let evidence = Evidence {
+            cluster: self.cluster,
             before: &self.before,
-            after: &self.cluster.snapshot(),
-            calls: &self.cluster.audit_from(self.first_call),
+            after: &after,
+            calls: &calls,
             intents: &intents,
-            latest: &self.intent(),
-            allowed: &allowed,
+            first: state.first_intent.as_ref().unwrap(),
+            latest: &state.intent,
+            allowed: &state.allowed,
             status,
         };
-        evidence.violations()
+        let violations = evidence.violations();
+        if status["phase"] == "Succeeded" && !state.has_finished {
+            self.cluster.finished.lock().unwrap().push(evidence.finished(last_call));
+            state.has_finished = true;
+        }
+        violations
     }
 
     fn intent(&self) -> Arc<Intent> {
@@ -251,13 +265,25 @@ impl Teardown<'_> {
         assert!(matches!(output.code, Some(0 | 2 | 3)), "{output:#?}");
         let intent = Arc::new(Intent { request, plan: serde_json::from_str(&output.stdout).unwrap_or_default() });
         self.cluster.intents.lock().unwrap().push(intent.clone());
-        self.state.lock().unwrap().intent = intent;
+        let mut state = self.state.lock().unwrap();
+        state.first_intent.get_or_insert_with(|| intent.clone());
+        state.intent = intent;
     }
 
     /// The request in the cluster, or null.
     fn find(&self) -> Value {
         let path = self.id.replace("TeardownRequest", "/apis/teardown.dev/v1alpha1/teardownrequests");
         self.cluster.call("GET", &path, &Value::Null).unwrap_or_default()
+    }
+}
+
+/// One of the commands in a finding's `ways`, as a user would type it.
+fn shell_line(command: &Value) -> String {
+    let words = [&command["program"]].into_iter().chain(command.items("/args")).map(|word| word.text(""));
+    let line = shlex::try_join(words).unwrap();
+    match command["outputFile"].as_str() {
+        Some(file) => format!("{line} > {}", shlex::try_quote(file).unwrap()),
+        None => line,
     }
 }
 

@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::plan::label;
-use crate::{
-    api::Phase,
-    plan::{Action, Plan},
-    text::inert,
-};
+use crate::{api::Phase, plan::Plan, record::Action, text::inert};
 
 pub fn json(plan: &Plan) -> Value {
     let mut steps: Vec<_> = plan.shown().collect();

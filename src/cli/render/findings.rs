@@ -7,12 +7,10 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{FEW, heading, more, paragraph, width};
 use crate::{
-    api::{Finding, Reason},
+    api::{Finding, Reason, Remedy, Way},
     cli::invocation::as_typed,
     text::inert,
 };
-
-const ALTERNATIVE: &str = "; or, ";
 
 /// A titled list, in which objects with one cause stand together. Unless `all` are asked for, one
 /// remedy stands for theirs, and a long list shows one example for each reason and kind.
@@ -22,7 +20,7 @@ pub fn findings(title: &str, findings: &[Finding], count: usize, all: bool) -> S
     }
     let (mut groups, mut places) = (Vec::<Vec<&Finding>>::new(), HashMap::new());
     for finding in findings {
-        let cause = (finding.reason, &finding.message, all.then_some(&finding.remedy));
+        let cause = (finding.reason, &finding.message, all.then(|| finding.remedy.to_string()));
         let place = *places.entry(cause).or_insert(groups.len());
         match groups.get_mut(place) {
             Some(group) => group.push(finding),
@@ -76,74 +74,21 @@ fn age(finding: &Finding) -> String {
 }
 
 /// Words are wrapped. A command has its own line and is not, so that it can be pasted.
-fn remedy(remedy: &str) -> String {
+fn remedy(remedy: &Remedy) -> String {
     let mut text = String::new();
-    for (index, (words, commands)) in alternatives(&inert(remedy)).into_iter().enumerate() {
+    for (index, Way { text: words, commands }) in remedy.ways().into_iter().enumerate() {
         let mut lead = if index == 0 { format!("    {} ", style("→").cyan()) } else { "      ".into() };
         if !words.is_empty() {
             // JSON among the words may break between its strings.
-            let words = words.replace("\",\"", "\", \"");
+            let words = words.replace("\",\"", "\", \"") + if commands.is_empty() { "" } else { ":" };
             text += &paragraph(&lead, &if index == 0 { words } else { format!("or, {words}") });
             lead = " ".repeat(8);
         }
-        let commands: Vec<_> = commands.into_iter().map(as_typed).collect();
+        let commands: Vec<_> = commands.iter().map(as_typed).collect();
         let fits = measure_text_width(&lead) + measure_text_width(&commands.join(" && ")) <= width();
         if !commands.is_empty() {
             text += &format!("{lead}{}\n", style(commands.join(if fits { " && " } else { " &&\n        " })).cyan());
         }
     }
     text
-}
-
-/// Each way out that a remedy offers: its words, and the commands that follow them.
-fn alternatives(mut rest: &str) -> Vec<(&str, Vec<&str>)> {
-    let is_command = |text: &str| text.starts_with("kubectl ") || text.starts_with("teardown ");
-    let mut found = Vec::new();
-    while !rest.is_empty() {
-        let words = rest.split(ALTERNATIVE).next().unwrap_or_default();
-        let mut starts = std::iter::once(0).chain(words.match_indices(": ").map(|(at, _)| at + 2));
-        let Some(start) = starts.find(|&at| is_command(&words[at..])) else {
-            found.push((words, Vec::new()));
-            rest = rest[words.len()..].strip_prefix(ALTERNATIVE).unwrap_or_default();
-            continue;
-        };
-        let (mut line, after) = split_unquoted(&rest[start..], ALTERNATIVE);
-        let mut commands = Vec::new();
-        while !line.is_empty() {
-            let (command, later) = split_unquoted(line, " && ");
-            commands.push(command);
-            line = later;
-        }
-        found.push((rest[..start].trim_end(), commands));
-        rest = after;
-    }
-    found
-}
-
-fn split_unquoted<'t>(line: &'t str, separator: &str) -> (&'t str, &'t str) {
-    let at = line.match_indices(separator).map(|(at, _)| at).find(|&at| shlex::split(&line[..at]).is_some());
-    at.map_or((line, ""), |at| (&line[..at], &line[at + separator.len()..]))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_remedy_is_cut_into_words_and_commands() {
-        assert_eq!(
-            alternatives("Restore it; or, to skip it: teardown scan a > r && teardown run -f r; or, wait"),
-            [
-                ("Restore it", vec![]),
-                ("to skip it:", vec!["teardown scan a > r", "teardown run -f r"]),
-                ("wait", vec![])
-            ]
-        );
-    }
-
-    #[test]
-    fn a_command_is_never_cut_inside_a_quoted_name() {
-        let command = "kubectl describe 'roles/a; or, b: kubectl c && d'";
-        assert_eq!(alternatives(&format!("Look: {command}")), [("Look:", vec![command])]);
-    }
 }

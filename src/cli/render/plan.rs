@@ -6,13 +6,15 @@ use super::{FEW, findings, heading, more, paragraph, tally, tally_line};
 use crate::{
     api::{Finding, Phase, PlanSummary, RequestSpec},
     model::{Obj, builtin},
-    plan::{Action, Plan, Step},
+    plan::{Plan, Step},
+    record::Action,
     text::{counted, inert},
 };
 
 pub fn label(action: Action) -> &'static str {
     match action {
         Action::Repair => "repair",
+        Action::Seal => "seal",
         Action::Suspend => "suspend",
         Action::Stop => "stop",
         Action::Detach => "detach",
@@ -30,6 +32,7 @@ pub fn label(action: Action) -> &'static str {
 /// For the labels that do not explain themselves.
 fn meaning(action: Action) -> Option<&'static str> {
     Some(match action {
+        Action::Seal => "refuses new objects",
         Action::Detach => "stays, without this owner",
         Action::RemoveFinalizers => "stays, without the operator's finalizer",
         Action::Orphan => "deleted without its cleanup",
@@ -160,8 +163,8 @@ fn irreversible(plan: &Plan, spec: &RequestSpec) -> Option<String> {
     let removed = || plan.shown().filter(|(_, action, _)| action.removes() && *action != Action::Orphan);
     let cleanups = removed().filter(|(.., object)| spec.cleans_up() && object.is_held()).count();
     let volumes = removed().filter(|(.., object)| object.is_any(&builtin::VOLUMES)).count();
-    let saved = plan.unrecorded.iter().filter(|member| member.back_up);
-    let doomed = saved.filter(|member| crate::restore::was_being_deleted(&member.object)).count();
+    let saved = plan.unsaved.iter().filter(|unsaved| unsaved.with_body);
+    let doomed = saved.filter(|saved| builtin::was_being_deleted(&saved.object)).count();
     let losses = [
         (cleanups > 0).then(|| format!("whatever the cleanup of {} destroys", counted(cleanups, "object"))),
         (volumes > 0).then(|| format!("the data in {}", counted(volumes, "volume"))),

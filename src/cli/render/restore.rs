@@ -5,8 +5,7 @@ use console::style;
 use super::{FEW, findings, paragraph, tally_line};
 use crate::{
     api::Finding,
-    plan::Action,
-    record::Header,
+    record::{Action, Header},
     restore::Restoration,
     text::{counted, inert},
 };
@@ -17,6 +16,8 @@ fn opposite(action: Action) -> &'static str {
         Action::Resume => "suspend",
         Action::Stop => "start",
         Action::Detach => "attach",
+        Action::Seal => "unseal",
+        Action::RemoveFinalizers => "hold",
         Action::Unmark => "relabel",
         _ => "revert",
     }
@@ -35,7 +36,7 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
         rows.entry((creation.wave, None)).or_default().push(&creation.object);
     }
     for undo in &plan.undos {
-        rows.entry((undo.wave, Some(undo.change.action))).or_default().push(&undo.object);
+        rows.entry((undo.wave, Some(undo.action))).or_default().push(&undo.object);
     }
     for ((_, undone), objects) in rows {
         let lead = match undone {

@@ -3,8 +3,8 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use super::{findings, paragraph};
 use crate::{
     cli::invocation::as_typed,
-    plan::scan::{Operator, Scan},
-    text::{inert, shell_word, some_of},
+    scan::{Operator, Scan, write_request},
+    text::{inert, some_of},
 };
 
 pub fn text(scan: &Scan, cluster: &str, all: bool) -> String {
@@ -24,7 +24,7 @@ pub fn text(scan: &Scan, cluster: &str, all: bool) -> String {
         text += &paragraph("! ", &format!("Not shown, since they cannot be read: {}.", some_of(&scan.unreadable)));
     }
     if let Some(example) = scan.operators.iter().min_by_key(|operator| operator.terminating == 0) {
-        let command = as_typed(&format!("teardown scan {} > request.yaml", shell_word(&example.name)));
+        let command = as_typed(&write_request(&example.name));
         text += &format!("\nTo write a request that removes an operator:\n  {}\n", style(command).cyan());
     }
     text

@@ -45,7 +45,7 @@ fn a_record_tells_its_manifest_hooks_and_crds_folder_apart() {
 
     let release = decode(&gzip(stored.to_string().as_bytes())).unwrap();
 
-    assert_eq!((&*release.namespace, release.revision, release.uninstalled), ("apps", 3, true));
+    assert_eq!((&*release.namespace, release.revision, release.status), ("apps", 3, ReleaseStatus::Uninstalled));
     assert_eq!(names(&release.manifest), ["plain"]);
     assert_eq!(names(&release.hook_objects), ["setup", "sweep"]);
     assert_eq!(names(&release.delete_hooks), ["sweep"]);

@@ -108,6 +108,7 @@ fn an_inventory_that_the_plan_will_repair_does_not_block_that() {
     let mut world = World::with(applied_by("fleet", [widget("db")]));
     world.edit("widgets.example.com", |crd| crd.set("spec.conversion", json!({"strategy": "Webhook", "webhook": {}})));
     world.edit("kustomizations.kustomize.toolkit.fluxcd.io", Fixture::labelled);
+    world.edit("controller", |controller| controller.set("spec.replicas", json!(0)));
     world.unreadable = Some("Widget");
 
     let plan = world.plan(&spec("deletionPolicy: Delete"));

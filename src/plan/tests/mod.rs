@@ -2,39 +2,57 @@
 
 mod approvals;
 mod cleanups;
+mod conclusions;
+mod diagnoses;
+mod disposals;
+mod fixtures;
+mod intents;
 mod later_passes;
+mod pauses;
 mod properties;
+mod repairs;
+mod selections;
 mod shapes;
+mod verdicts;
+mod wanted;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::{Value, json};
 
-use super::*;
+pub use self::fixtures::*;
+use super::{decide::Fates, findings::Findings, *};
 use crate::{
-    engine::entries::entries,
-    model::{Kind, Listing, Object, builtin, group_of},
-    record::Header,
+    api::RequestSpec,
+    model::{ApiError, Kind, Listing, Mutation, Object, Release, Work, builtin, group_of},
+    profiles::Catalog,
+    record::{Action, Header, Record},
 };
 
-const FINALIZER: &str = "example.com/cleanup";
+pub const FINALIZER: &str = "example.com/cleanup";
 const TARGET: &str = "target: {installNamespace: system, selector: {matchLabels: {app: operator}}}";
 
 /// Objects by name, which is also their UID.
 #[derive(Clone, Default)]
-struct World {
-    objects: Vec<Value>,
-    catalog: Catalog,
+pub struct World {
+    pub objects: Vec<Value>,
+    pub catalog: Catalog,
     record: Option<Arc<std::sync::Mutex<Record>>>,
-    unreadable: Option<&'static str>,
+    pub unreadable: Option<&'static str>,
+    history: Arc<History>,
+    /// Changes what was observed in a way that no object can express.
+    adjust: Option<fn(&mut Snapshot)>,
 }
 
-fn object(api_version: &str, kind: &str, namespace: &str, name: &str) -> Value {
+pub fn object(api_version: &str, kind: &str, namespace: &str, name: &str) -> Value {
     let metadata = json!({"namespace": namespace, "name": name, "uid": name, "resourceVersion": "1"});
     json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
 }
 
-trait Fixture: Sized {
+pub trait Fixture: Sized {
     fn set(self, path: &str, value: Value) -> Value;
 
     fn labelled(self) -> Value {
@@ -49,6 +67,10 @@ trait Fixture: Sized {
     fn terminating(self) -> Value {
         self.set("metadata.deletionTimestamp", json!("1970-01-01T00:00:00Z"))
     }
+
+    fn held_by(self, finalizer: &str) -> Value {
+        self.set("metadata.finalizers", json!([finalizer]))
+    }
 }
 
 impl Fixture for Value {
@@ -58,7 +80,7 @@ impl Fixture for Value {
     }
 }
 
-fn crd(group: &str, kind: &str) -> Value {
+pub fn crd(group: &str, kind: &str) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
     let versions = json!([{"name": "v1", "served": true, "storage": true}]);
     object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &format!("{plural}.{group}"))
@@ -66,23 +88,23 @@ fn crd(group: &str, kind: &str) -> Value {
         .set("status.conditions", json!([{"type": "Established", "status": "True"}]))
 }
 
-fn widget(name: &str) -> Value {
+pub fn widget(name: &str) -> Value {
     object("example.com/v1", "Widget", "apps", name).set("metadata.finalizers", json!([FINALIZER]))
 }
 
-fn deployment(namespace: &str, name: &str) -> Value {
+pub fn deployment(namespace: &str, name: &str) -> Value {
     object("apps/v1", "Deployment", namespace, name).set("spec.replicas", json!(1))
 }
 
 impl World {
     /// An operator for Widgets, and these objects.
-    fn with(objects: impl IntoIterator<Item = Value>) -> Self {
+    pub fn with(objects: impl IntoIterator<Item = Value>) -> Self {
         let install = [crd("example.com", "Widget").labelled(), deployment("system", "controller").labelled()];
         let namespaces = ["system", "apps"].map(|name| object("v1", "Namespace", "", name));
         Self { objects: install.into_iter().chain(namespaces).chain(objects).collect(), ..Self::default() }
     }
 
-    fn knowing(mut self, profile: Value) -> Self {
+    pub fn knowing(mut self, profile: Value) -> Self {
         let profile = object(crate::api::API_VERSION, "TeardownProfile", "", "widgets").set("spec", profile);
         self.catalog =
             Catalog::with(&[Arc::new(Object::from_json(&crate::api::profiles(), &profile.to_string()).unwrap())]);
@@ -90,20 +112,42 @@ impl World {
         self
     }
 
-    fn edit(&mut self, name: &str, change: impl FnOnce(Value) -> Value) {
+    pub fn remembering(self, history: History) -> Self {
+        Self { history: Arc::new(history), ..self }
+    }
+
+    pub fn observed(self, adjust: fn(&mut Snapshot)) -> Self {
+        Self { adjust: Some(adjust), ..self }
+    }
+
+    pub fn unable_to_list(self, kind: &'static str) -> Self {
+        Self { unreadable: Some(kind), ..self }
+    }
+
+    pub fn and(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
+        self.objects.extend(objects);
+        self
+    }
+
+    pub fn edited(mut self, name: &str, change: impl FnOnce(Value) -> Value) -> Self {
+        self.edit(name, change);
+        self
+    }
+
+    pub fn edit(&mut self, name: &str, change: impl FnOnce(Value) -> Value) {
         let object = self.objects.iter_mut().find(|object| object["metadata"]["name"] == name).unwrap();
         *object = change(object.take());
     }
 
-    fn remove(&mut self, name: &str) {
+    pub fn remove(&mut self, name: &str) {
         self.objects.retain(|object| object["metadata"]["name"] != name);
     }
 
-    fn disown(&mut self, name: &str) {
+    pub fn disown(&mut self, name: &str) {
         self.edit(name, |object| object.set("metadata.ownerReferences", Value::Null));
     }
 
-    fn snapshot(&self) -> Snapshot {
+    pub fn snapshot(&self) -> Snapshot {
         let mut listings: BTreeMap<Arc<Kind>, Vec<_>> = BTreeMap::new();
         for object in &self.objects {
             let mut object = object.clone();
@@ -122,17 +166,23 @@ impl World {
         }
         let mut snapshot = Snapshot::default();
         for (kind, objects) in listings {
+            for record in objects.iter().filter(|it| it.labels.get("owner") == Some("helm")) {
+                snapshot.releases.insert(record.uid.clone(), Release::from_record(record));
+            }
             snapshot.insert(match Some(&*kind.kind) == self.unreadable {
                 true => Listing { kind, error: Some(ApiError::Timeout), by_definition: true, ..Listing::default() },
                 false => Listing { kind, objects, by_definition: true, ..Listing::default() },
             });
         }
+        if let Some(adjust) = self.adjust {
+            adjust(&mut snapshot);
+        }
         snapshot
     }
 
-    fn plan(&self, spec: &str) -> Plan {
+    pub fn with_input<T>(&self, spec: &str, ask: impl FnOnce(&Input) -> T) -> T {
         let record = self.record.as_ref().map(|record| record.lock().unwrap());
-        let (spec, history) = (&serde_saphyr::from_str(spec).unwrap(), &History::default());
+        let (spec, history) = (&serde_saphyr::from_str(spec).unwrap(), &*self.history);
         let input = Input {
             name: "test",
             spec,
@@ -141,11 +191,35 @@ impl World {
             own_namespace: None,
             history,
         };
-        plan(&self.snapshot(), &input).ok().expect("every body is there")
+        ask(&input)
+    }
+
+    pub fn plan(&self, spec: &str) -> Plan {
+        self.with_input(spec, |input| plan(&self.snapshot(), input).expect("every body is there"))
+    }
+
+    /// Runs the passes up to the verdicts.
+    pub fn with_fates<T>(&self, spec: &str, ask: impl FnOnce(&Fates) -> T) -> T {
+        self.with_input(spec, |input| {
+            let snapshot = self.snapshot();
+            let (index, intent) = (Index::new(&snapshot, input.catalog), Intent::resolve(input));
+            let (selection, _) = select::select(&index, &intent);
+            ask(&decide::decide(&index, &intent, &selection))
+        })
+    }
+
+    /// What this guard alone blocks.
+    pub fn blocked(&self, guard: fn(&Fates) -> Findings, spec: &str) -> String {
+        reasons(&self.with_fates(spec, guard).blockers)
+    }
+
+    /// What this guard alone warns of.
+    pub fn warned(&self, guard: fn(&Fates) -> Findings, spec: &str) -> String {
+        self.with_fates(spec, guard).warnings.join("\n")
     }
 
     /// Plans, and records the plan as the engine does before a stage.
-    fn begin(&mut self, spec: &str) -> Plan {
+    pub fn begin(&mut self, spec: &str) -> Plan {
         let (plan, spec) = (self.plan(spec), serde_saphyr::from_str::<RequestSpec>(spec).unwrap());
         assert_eq!(plan.blockers, []);
         let header = Header {
@@ -155,14 +229,16 @@ impl World {
             spec: spec.clone(),
             plan: plan.summary(),
         };
+        let has_started = self.record.is_some();
         let mut record = self.record.get_or_insert_with(|| Arc::new(Record::new(header).into())).lock().unwrap();
-        entries(&plan, plan.stage().unwrap(), &spec, Some(&record)).into_iter().for_each(|entry| record.apply(entry));
+        let entries = plan.entries(plan.stage().unwrap(), spec.cleans_up(), has_started.then_some(&record));
+        entries.into_iter().for_each(|entry| record.apply(entry));
         drop(record);
         plan
     }
 }
 
-fn spec(rest: &str) -> String {
+pub fn spec(rest: &str) -> String {
     format!("{TARGET}\n{rest}")
 }
 
@@ -175,6 +251,18 @@ impl Plan {
         self.steps
             .iter()
             .position(|step| step.action.is_some_and(&wanted) && step.object.as_ref().is_some_and(|o| o.name == name))
+    }
+
+    fn step(&self, name: &str, action: Action) -> &Step {
+        &self.steps[self.step_of(name, |it| it == action).unwrap_or_else(|| panic!("no {action:?} of {name}"))]
+    }
+
+    /// The finalizers that an object's deletion removes.
+    fn strips(&self, name: &str) -> Vec<String> {
+        match self.steps[self.step_of(name, Action::removes).unwrap()].mutation() {
+            Some(Mutation::Delete(deletion)) => deletion.strip.clone(),
+            _ => Vec::new(),
+        }
     }
 
     /// Whether one step is sure to be done before another starts.

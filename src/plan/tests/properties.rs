@@ -61,6 +61,10 @@ fn owners(things: &[Thing], index: usize) -> impl Iterator<Item = usize> {
         .filter(move |&owner| owner != index)
 }
 
+fn has_owner_cycle(things: &[Thing]) -> bool {
+    (0..SIZE).any(|index| owners(things, index).any(|owner| things[owner].owner == Some(index)))
+}
+
 /// Under `Delete`: the targets, and whatever descends from one.
 fn is_doomed(things: &[Thing], index: usize) -> bool {
     things[index].is_target() || owners(things, index).any(|owner| things[owner].is_target())
@@ -72,12 +76,27 @@ fn required(things: &[Thing], index: usize) -> Option<usize> {
 }
 
 /// The steps and their order, by what they are rather than where they stand.
-fn meaning(plan: &Plan) -> (String, Vec<String>, Vec<String>) {
+pub fn meaning(plan: &Plan) -> (String, Vec<String>, Vec<String>) {
     let describe = |step: &Step| format!("{:?} {:?} {:?}", step.stage, step.work, step.object.as_ref().map(|o| &o.uid));
     let mut edges: Vec<_> =
         plan.edges.iter().map(|&(a, b)| describe(&plan.steps[a]) + &describe(&plan.steps[b])).collect();
     edges.sort();
     (plan.digest(), plan.steps.iter().map(describe).collect(), edges)
+}
+
+/// The same things, with each moved to its place in `places` and named for that.
+fn renamed(things: &[Thing], places: &[usize]) -> Vec<Thing> {
+    let mut renamed = things.to_vec();
+    for (thing, &place) in things.iter().zip(places) {
+        let [owner, uses] = [thing.owner, thing.uses].map(|other| other.map(|other| places[other]));
+        renamed[place] = Thing { owner, uses, ..*thing };
+    }
+    renamed
+}
+
+/// What happens to one object, and in which stage.
+fn treatment(plan: &Plan, name: &str) -> BTreeSet<(Stage, Action)> {
+    plan.shown().filter(|(.., object)| object.name == name).map(|(step, action, _)| (step.stage, action)).collect()
 }
 
 proptest! {
@@ -129,11 +148,23 @@ proptest! {
     }
 
     #[test]
-    fn the_plan_does_not_depend_on_input_order(things in things(), seed: u64, policy in "Orphan|Delete") {
-        let (ordered, spec) = (world(&things), spec(&format!("deletionPolicy: {policy}")));
-        let mut shuffled = ordered.clone();
-        fastrand::Rng::with_seed(seed).shuffle(&mut shuffled.objects);
-        prop_assert_eq!(meaning(&shuffled.plan(&spec)), meaning(&ordered.plan(&spec)));
+    fn the_plan_does_not_depend_on_names(things in things(), seed: u64, policy in "Orphan|Delete") {
+        let (mut places, spec) = (Vec::from_iter(0..SIZE), spec(&format!("deletionPolicy: {policy}")));
+        fastrand::Rng::with_seed(seed).shuffle(&mut places);
+        let (plan, other) = (world(&things).plan(&spec), world(&renamed(&things, &places)).plan(&spec));
+        prop_assert_eq!(plan.blockers.len(), other.blockers.len());
+        for (index, &place) in places.iter().enumerate() {
+            prop_assert_eq!(treatment(&plan, &name(index)), treatment(&other, &name(place)));
+        }
+        // Which reference of a cycle gives way is arbitrary.
+        if !plan.blockers.is_empty() || plan.warnings.iter().any(|it| it.contains("cycle")) || has_owner_cycle(&things) {
+            return Ok(());
+        }
+        let going: Vec<_> = (0..SIZE).filter(|&index| plan.step_of(&name(index), Action::removes).is_some()).collect();
+        for (&first, &then) in going.iter().flat_map(|first| going.iter().map(move |then| (first, then))) {
+            let in_other = other.removes_in_order(&name(places[first]), &name(places[then]));
+            prop_assert_eq!(plan.removes_in_order(&name(first), &name(then)), in_other, "{} before {}", first, then);
+        }
     }
 
     #[test]

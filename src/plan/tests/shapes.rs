@@ -79,10 +79,6 @@ fn a_role_that_either_of_two_installs_may_need_stays() {
     assert_eq!(actions(World::with([role, deployment("apps", "twin").labelled()])), [Action::Keep]);
 }
 
-fn about_widgets(rule: Value) -> Value {
-    json!({"kinds": [rule.set("match.kinds", json!(["Widget"]))]})
-}
-
 #[test]
 fn a_controller_that_cleans_up_unasked_must_stop_before_its_objects_are_orphaned() {
     let world = World::with([widget("db")]).knowing(about_widgets(json!({"cleansUpUnasked": [[]]})));
@@ -99,7 +95,7 @@ fn an_object_whose_cleanup_would_be_skipped_is_held_back_until_forced() {
     let step = |plan: &Plan| plan.steps[plan.step_of("db", Action::removes).unwrap()].clone();
 
     let held = world.plan(&spec("deletionPolicy: Delete"));
-    assert_eq!((step(&held).work, held.stuck[0].reason), (Work::Await, Reason::MissingReference));
+    assert_eq!((step(&held).work, held.stuck[0].reason), (Work::AwaitGone, Reason::MissingReference));
     let forced = world.plan(&spec(&format!("deletionPolicy: Delete\nfinalizers: {{force: [{{name: {FINALIZER}}}]}}")));
     assert!(step(&forced).writes());
     assert_eq!(step(&forced).skips.unwrap().reason, Reason::Forced);

@@ -10,6 +10,7 @@ spec:
   onOrphan: >-
     Data and Pods stay, but nothing fails over, and an instance cannot start again without its Cluster
     object. To keep the databases in service, use crdPolicy Keep.
+  keepCrdsBecause: A PostgreSQL instance cannot start again without its Cluster object.
   install:
     apiGroups: [postgresql.cnpg.io]
     # Not managed-by: cloudnative-pg, which marks the databases.

@@ -10,6 +10,7 @@ spec:
   onOrphan: >-
     Nodes keep running, but deleting one no longer terminates its instance. If Karpenter is installed
     again, it terminates every instance of its own that has no NodeClaim.
+  keepCrdsBecause: Without their NodeClaims, a Karpenter that is installed later terminates every node.
   install:
     # Not autoscaling.x-k8s.io, which the chart ships and the cluster autoscaler serves too.
     apiGroups: [karpenter.sh, karpenter.k8s.aws]

@@ -6,7 +6,7 @@ spec:
   checkedVersion: Kyverno 1.19
   onDelete: >-
     Policies are no longer enforced. Kyverno deletes what a generate rule keeps synchronised, unless
-    the rule sets orphanDownstreamOnPolicyDelete; the plan cannot list those objects.
+    the rule sets orphanDownstreamOnPolicyDelete; what it generated is in the backup.
   onOrphan: >-
     Policies are no longer enforced, except those that Kyverno turned into Kubernetes admission
     policies. Generated objects stay, and are no longer synchronised.
@@ -45,7 +45,9 @@ spec:
     - match: {group: kyverno.io, kinds: [ClusterPolicy, Policy]}
       cleansUpUnasked:
         - [{path: "spec.rules[].generate.synchronize", is: ["true"]}]
+      mayDeleteLabelled: &generated {generate.kyverno.io/policy-name: $name}
     - match: {group: policies.kyverno.io, kinds: [GeneratingPolicy, NamespacedGeneratingPolicy]}
       cleansUpUnasked:
         - - {path: spec.evaluation.synchronize.enabled, is: ["true"]}
           - {path: spec.evaluation.orphanDownstreamOnPolicyDelete.enabled, isNot: ["true"]}
+      mayDeleteLabelled: *generated

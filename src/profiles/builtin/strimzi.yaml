@@ -10,6 +10,7 @@ spec:
   onOrphan: >-
     Brokers keep running with their topics, but a broker Pod that is deleted or evicted is not made
     again, and certificates are not renewed. Each entity operator is left at zero replicas.
+  keepCrdsBecause: Without the custom resources, no later Strimzi can make a lost broker Pod again.
   install:
     # Exact groups: the access operator uses another subgroup.
     apiGroups: [kafka.strimzi.io, core.strimzi.io]

@@ -48,8 +48,8 @@ fn killed_at<T>(write: &str, supervisor: &mut Supervisor, tiny: &Tiny, run: impl
     let (fatal, mut name_of, kills) = (write.to_owned(), write_namer(tiny), supervisor.kills);
     supervisor.proxy.inject(move |call| (name_of(call)? == fatal).then_some(Fault::Kill));
     let outcome = run(supervisor);
-    // Which statuses are written in mid-run depends on the clock.
-    let may_not_come = write.contains("the status") && !write.contains("Succeeded");
+    // Which statuses are written in mid-run depends on the clock, and how often a write is repeated on conflicts.
+    let may_not_come = (write.contains("the status") && !write.contains("Succeeded")) || !write.ends_with("#1");
     assert!(supervisor.kills == kills + 1 || may_not_come, "{write} was never made");
     outcome
 }

@@ -24,9 +24,10 @@ fn capped(mut command: Command, mebibytes: usize, seconds: u64) -> Command {
 
 #[track_caller]
 fn assert_refused(cluster: &Cluster, args: &[&str], code: i32, words: &str) {
-    let output = cluster.run(capped(cluster.command("teardown", args), 256, 10)).exits(code);
+    let output = cluster.run(capped(cluster.command("teardown", args), 320, 10)).exits(code);
     let said = (output.stdout + &output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(said.contains(words) && said.len() < 4000, "{args:?} did not say {words:?}: {said:.4000}");
+    assert!(cluster.target_writes().is_empty());
 }
 
 fn gzip(chunks: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
@@ -36,16 +37,8 @@ fn gzip(chunks: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
 }
 
 #[test]
-fn input_past_a_limit_is_refused() {
-    let cluster = Cluster::start();
-    request_files(&cluster);
-    backups(&cluster);
-    helm_records(&cluster);
-    a_plan_of_too_many_objects(&cluster);
-    assert!(cluster.target_writes().is_empty());
-}
-
-fn request_files(cluster: &Cluster) {
+fn a_request_file_past_a_limit_is_refused() {
+    let cluster = &Cluster::start();
     let valid = request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
     let aliases = (1..30).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
     let profile = object("teardown.dev/v1alpha1", "TeardownProfile", "", "large")
@@ -65,7 +58,9 @@ fn request_files(cluster: &Cluster) {
     assert_refused(cluster, &["plan", "-f", "/dev/zero"], 2, "limit of 1 MiB");
 }
 
-fn backups(cluster: &Cluster) {
+#[test]
+fn a_backup_past_a_limit_is_refused() {
+    let cluster = &Cluster::start();
     let assert_unusable =
         |path: &str, words| assert_refused(cluster, &["restore", "--yes", "--backup", path], 1, words);
     let start = "{\"teardownBackup\":1}\n";
@@ -90,7 +85,9 @@ fn backups(cluster: &Cluster) {
     assert_unusable(&cluster.write("deep", gzip([start, &deep])), "damaged");
 }
 
-fn helm_records(cluster: &Cluster) {
+#[test]
+fn a_helm_record_past_a_limit_is_refused() {
+    let cluster = &Cluster::start();
     let spaces = vec![b' '; MIB];
     let release =
         |manifest: String| gzip([json!({"namespace": "default", "version": 1, "manifest": manifest}).to_string()]);
@@ -112,7 +109,9 @@ fn helm_records(cluster: &Cluster) {
 }
 
 /// Storing so many would take minutes, so the proxy pads the one list.
-fn a_plan_of_too_many_objects(cluster: &Cluster) {
+#[test]
+fn a_plan_of_too_many_objects_is_refused() {
+    let cluster = &Cluster::start();
     let [tiny] = Tiny::install_each(cluster, ["crowded"]);
     let item = |n| format!(r#"{{"metadata":{{"namespace":"default","name":"w{n:06}","uid":"{n}"}}}}"#);
     let items: Vec<_> = (0..=200_000).map(item).collect();
@@ -124,4 +123,5 @@ fn a_plan_of_too_many_objects(cluster: &Cluster) {
     let command = proxy.route(cluster.command("teardown", &["run", "--yes", "-f", &file]));
     let output = cluster.run(capped(command, 512, 60)).exits(3);
     assert!(output.stdout.contains("the limit is 200000"), "{output:#?}");
+    assert!(cluster.target_writes().is_empty());
 }

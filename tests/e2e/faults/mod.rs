@@ -8,6 +8,14 @@ mod races;
 
 use crate::support::*;
 
+/// Runs a scenario on a cluster of its own, with one install, and the operator behind a proxy.
+fn with_operator(scenario: impl FnOnce(&Cluster, &Proxy, &Tiny)) {
+    let cluster = Cluster::start();
+    let operator = cluster.supervise(Shell::Operator);
+    let [tiny] = Tiny::install_each(&cluster, ["tiny"]);
+    scenario(&cluster, &operator.proxy, &tiny);
+}
+
 /// The least operator that needs every kind of write. Many fit on one control plane, since all its
 /// names derive from one.
 struct Tiny {

@@ -1,6 +1,6 @@
 //! An API server that fails, goes away, or cannot show everything.
 
-use super::Tiny;
+use super::{Tiny, with_operator};
 use crate::support::*;
 
 #[test]
@@ -49,18 +49,6 @@ fn it_outlasts_a_restart_of_the_api_server_and_a_call_that_hangs() {
 }
 
 #[test]
-fn what_cannot_be_read_blocks_by_name_until_it_can() {
-    let cluster = Cluster::start();
-    let operator = cluster.supervise(Shell::Operator);
-    let [forbidden, unconverted, stale, failing] =
-        Tiny::install_each(&cluster, ["forbidden", "unconverted", "stale", "failing"]);
-    a_forbidden_kind(&cluster, &forbidden);
-    a_failed_conversion(&cluster, &unconverted);
-    stale_discovery(&cluster, &stale);
-    a_kind_that_fails_in_mid_run(&cluster, &operator.proxy, &failing);
-}
-
-#[test]
 fn answers_that_only_some_clusters_give_are_understood() {
     let cluster = Cluster::start();
     let [tiny] = Tiny::install_each(&cluster, ["odd"]);
@@ -99,79 +87,91 @@ fn assert_blocked(teardown: &Teardown, reason: &str, name: &str) {
     assert!(teardown.writes().is_empty() && !teardown.status().is("Complete"));
 }
 
-fn a_forbidden_kind(cluster: &Cluster, tiny: &Tiny) {
-    let served = cluster.call("GET", "/apis", &Value::Null).unwrap();
-    let groups = served.items("/groups").iter().map(|group| group.text("/name")).chain([""]);
-    let rbac = |kind| object("rbac.authorization.k8s.io/v1", kind, "", "limited");
-    let role = |groups: Vec<&str>| {
-        rbac("ClusterRole").with(json!({"rules": [{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}]}))
-    };
-    cluster.apply_all([
-        object("v1", "ServiceAccount", "default", "limited"),
-        role(groups.filter(|group| *group != tiny.group).collect()),
-        rbac("ClusterRoleBinding").with(json!({
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "limited"},
-            "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": "limited"}],
-        })),
-    ]);
-    let as_limited = json!({"spec": {"serviceAccount": {"namespace": "default", "name": "limited"}}});
-    // The checker's plan is an admin's, which sees the Widgets.
-    let teardown = cluster.prepare(tiny.request("Orphan"));
-    cluster.create(tiny.request("Orphan").with(as_limited));
-    assert_blocked(&teardown, "Forbidden", &format!("widgets.{}", tiny.group));
+#[test]
+fn a_forbidden_kind_blocks_by_name_until_it_can_be_read() {
+    with_operator(|cluster, _, tiny| {
+        let served = cluster.call("GET", "/apis", &Value::Null).unwrap();
+        let groups = served.items("/groups").iter().map(|group| group.text("/name")).chain([""]);
+        let rbac = |kind| object("rbac.authorization.k8s.io/v1", kind, "", "limited");
+        let role = |groups: Vec<&str>| {
+            rbac("ClusterRole").with(json!({"rules": [{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}]}))
+        };
+        cluster.apply_all([
+            object("v1", "ServiceAccount", "default", "limited"),
+            role(groups.filter(|group| *group != tiny.group).collect()),
+            rbac("ClusterRoleBinding").with(json!({
+                "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "limited"},
+                "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": "limited"}],
+            })),
+        ]);
+        let as_limited = json!({"spec": {"serviceAccount": {"namespace": "default", "name": "limited"}}});
+        // The checker's plan is an admin's, which sees the Widgets.
+        let teardown = cluster.prepare(tiny.request("Orphan"));
+        cluster.create(tiny.request("Orphan").with(as_limited));
+        assert_blocked(&teardown, "Forbidden", &format!("widgets.{}", tiny.group));
 
-    cluster.apply_all([role(vec!["*"])]);
-    teardown.succeeds();
-    tiny.assert_orphaned(cluster);
+        cluster.apply_all([role(vec!["*"])]);
+        teardown.succeeds();
+        tiny.assert_orphaned(cluster);
+    });
 }
 
-fn a_failed_conversion(cluster: &Cluster, tiny: &Tiny) {
-    let definition = format!("CustomResourceDefinition/widgets.{}", tiny.group);
-    let widgets = |version| format!("/apis/{}/{version}/widgets", tiny.group);
-    let are_listed = |version| cluster.call("GET", &widgets(version), &Value::Null).is_ok();
-    let target = format!("{{resources: [{{group: {}, kind: Widget, namespace: {}}}]}}", tiny.group, tiny.home);
-    let teardown = cluster.prepare(request(&tiny.name, &format!("target: {target}\ndeletionPolicy: Orphan")));
+#[test]
+fn a_failed_conversion_blocks_by_name_until_it_is_mended() {
+    with_operator(|cluster, _, tiny| {
+        let definition = format!("CustomResourceDefinition/widgets.{}", tiny.group);
+        let widgets = |version| format!("/apis/{}/{version}/widgets", tiny.group);
+        let are_listed = |version| cluster.call("GET", &widgets(version), &Value::Null).is_ok();
+        let target = format!("{{resources: [{{group: {}, kind: Widget, namespace: {}}}]}}", tiny.group, tiny.home);
+        let teardown = cluster.prepare(request(&tiny.name, &format!("target: {target}\ndeletionPolicy: Orphan")));
 
-    // The objects are stored at v1, which is no longer served, and the Service does not exist.
-    let versions = [crd_version("v1", false).with(json!({"served": false})), crd_version("v2", true)];
-    let conversion = conversion_calling(&service_for(&tiny.home, "absent"));
-    cluster.patch(&definition, json!({"spec": {"versions": versions, "conversion": conversion}}));
-    wait_until("no version can be listed", || !are_listed("v1") && !are_listed("v2"));
-    teardown.submit();
-    assert_blocked(&teardown, "Unreadable", &format!("widgets.{}", tiny.group));
+        // The objects are stored at v1, which is no longer served, and the Service does not exist.
+        let versions = [crd_version("v1", false).with(json!({"served": false})), crd_version("v2", true)];
+        let conversion = conversion_calling(&service_for(&tiny.home, "absent"));
+        cluster.patch(&definition, json!({"spec": {"versions": versions, "conversion": conversion}}));
+        wait_until("no version can be listed", || !are_listed("v1") && !are_listed("v2"));
+        teardown.submit();
+        assert_blocked(&teardown, "Unreadable", &format!("widgets.{}", tiny.group));
 
-    cluster.patch(&definition, json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}));
-    cluster.restart_controller_manager();
-    teardown.succeeds();
-    cluster.assert_gone(&[&tiny.id("owner"), &tiny.id("plain")]);
-    assert!(cluster.exists(&tiny.made()));
+        cluster.patch(&definition, json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}));
+        cluster.restart_controller_manager();
+        teardown.succeeds();
+        cluster.assert_gone(&[&tiny.id("owner"), &tiny.id("plain")]);
+        assert!(cluster.exists(&tiny.made()));
+    });
 }
 
-fn stale_discovery(cluster: &Cluster, tiny: &Tiny) {
-    let group = format!("metrics.{}", tiny.group);
-    let dead = api_service_calling(&service_for("default", "absent"), &group);
-    let request = tiny.request("Orphan").with(json!({"spec": {"target": {"apiGroups": [group]}}}));
-    let teardown = cluster.prepare(request);
-    cluster.create(dead.clone());
-    cluster.wait_for_stale_discovery(&group);
-    teardown.submit();
-    assert_blocked(&teardown, "StaleDiscovery", dead.name());
+#[test]
+fn stale_discovery_blocks_by_name_until_its_api_service_goes() {
+    with_operator(|cluster, _, tiny| {
+        let group = format!("metrics.{}", tiny.group);
+        let dead = api_service_calling(&service_for("default", "absent"), &group);
+        let request = tiny.request("Orphan").with(json!({"spec": {"target": {"apiGroups": [group]}}}));
+        let teardown = cluster.prepare(request);
+        cluster.create(dead.clone());
+        cluster.wait_for_stale_discovery(&group);
+        teardown.submit();
+        assert_blocked(&teardown, "StaleDiscovery", dead.name());
 
-    cluster.delete(&dead.id());
-    teardown.succeeds();
-    tiny.assert_orphaned(cluster);
+        cluster.delete(&dead.id());
+        teardown.succeeds();
+        tiny.assert_orphaned(cluster);
+    });
 }
 
-fn a_kind_that_fails_in_mid_run(cluster: &Cluster, proxy: &Proxy, tiny: &Tiny) {
-    let teardown = cluster.prepare(tiny.request("Orphan"));
-    proxy.pause_at("PATCH", &tiny.workload_path(), || teardown.submit());
-    let widgets = format!("/apis/{}/v1/widgets", tiny.group);
-    proxy.release_into(move |call| call.is("GET", &widgets).then_some(Fault::Refuse(503)));
+#[test]
+fn a_kind_that_fails_in_mid_run_blocks_by_name_until_it_can_be_read() {
+    with_operator(|cluster, proxy, tiny| {
+        let teardown = cluster.prepare(tiny.request("Orphan"));
+        proxy.pause_at("PATCH", &tiny.workload_path(), || teardown.submit());
+        let widgets = format!("/apis/{}/v1/widgets", tiny.group);
+        proxy.release_into(move |call| call.is("GET", &widgets).then_some(Fault::Refuse(503)));
 
-    assert!(teardown.is_blocked("Unreadable").text("/message").contains(&format!("widgets.{}", tiny.group)));
-    assert!(teardown.writes().iter().all(|write| write.verb != "delete"));
+        assert!(teardown.is_blocked("Unreadable").text("/message").contains(&format!("widgets.{}", tiny.group)));
+        assert!(teardown.writes().iter().all(|write| write.verb != "delete"));
 
-    proxy.release();
-    teardown.succeeds();
-    tiny.assert_orphaned(cluster);
+        proxy.release();
+        teardown.succeeds();
+        tiny.assert_orphaned(cluster);
+    });
 }

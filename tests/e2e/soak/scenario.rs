@@ -1,4 +1,4 @@
-//! A cluster, a request and faults, all drawn from a seed, with the fate that each object must meet.
+//! A cluster, a request and faults, all drawn from a seed.
 
 use fastrand::Rng;
 
@@ -13,12 +13,17 @@ pub struct Scenario {
     pub seed: u64,
     pub shell: Shell,
     pub deletes: bool,
-    reach: Reach,
-    namespace_policy: &'static str,
+    pub reach: Reach,
+    /// Whether Helm installed the operator, and the request names that release.
+    pub is_release: bool,
+    pub manager: Option<Manager>,
+    pub namespace_policy: &'static str,
     /// A second install serves the same kinds.
-    has_rival: bool,
+    pub has_rival: bool,
     /// Whether the request forces the foreign finalizer, or its controller lets go.
     pub forces: bool,
+    /// Whether the request fails to list that finalizer as foreign.
+    pub forgets_foreign: bool,
     /// One call in so many fails.
     pub flaky: Option<u8>,
     /// The writes, counted from 1, after which the product is killed.
@@ -27,24 +32,41 @@ pub struct Scenario {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Reach {
+pub enum Reach {
     Everything,
     InstallOnly,
     /// The custom resources of one namespace.
     Resources,
 }
 
+/// A Flux Kustomization outside the target.
+#[derive(Debug)]
+pub struct Manager {
+    /// Whether it applied the operator's Deployment.
+    pub has_controller: bool,
+    /// The indexes of the things that it applied, which are all targets.
+    pub things: Vec<usize>,
+    /// Whether it also applied something that stays.
+    pub is_shared: bool,
+    /// Whether the request allows suspending it all the same.
+    pub may_freeze: bool,
+    /// Its `spec.suspend`, which a restore must give back as it was.
+    pub suspend: Option<bool>,
+}
+
 /// An object beside the install.
 #[derive(Debug)]
 pub struct Thing {
     pub manifest: Value,
+    /// A merge patch with values that are easily altered.
+    pub values: Value,
     /// Indexes of earlier things.
     pub owners: Vec<usize>,
     /// Of one of the operator's kinds.
     pub is_resource: bool,
     pub starts_terminating: bool,
     /// Listed under `orphan`.
-    is_exception: bool,
+    pub is_exception: bool,
 }
 
 impl Scenario {
@@ -61,6 +83,8 @@ impl Scenario {
             shell: if dice.bool() { Shell::Operator } else { Shell::CommandLine },
             deletes,
             reach,
+            is_release: reach != Reach::Resources && dice.u8(..3) == 0,
+            manager: None,
             namespace_policy: match dice.u8(..12) {
                 0 if reach == Reach::Everything => "Delete",
                 1 | 2 if reach == Reach::Everything => "DeleteIfEmpty",
@@ -68,12 +92,31 @@ impl Scenario {
             },
             has_rival: reach == Reach::Everything && dice.u8(..16) == 0,
             forces: dice.bool(),
-            flaky: dice.bool().then(|| dice.u8(5..20)),
+            forgets_foreign: false,
+            flaky: (dice.u8(..3) == 0).then(|| dice.u8(5..20)),
             kills: (0..dice.usize(..3)).map(|_| dice.usize(1..20)).collect(),
             things: Vec::new(),
         };
         (0..dice.usize(1..14)).for_each(|_| scenario.add_thing(dice));
+        if dice.u8(..3) == 0 {
+            scenario.manager = Some(scenario.draw_manager(dice));
+        }
+        let orphans_nothing = deletes && !scenario.things.iter().any(|thing| thing.is_exception);
+        scenario.forgets_foreign = (orphans_nothing || scenario.must_explain_foreign()) && dice.bool();
         scenario
+    }
+
+    fn draw_manager(&self, dice: &mut Rng) -> Manager {
+        let is_target = |thing: &Thing| {
+            thing.is_resource && self.names(&thing.manifest) && thing.owners.is_empty() && !thing.starts_terminating
+        };
+        Manager {
+            things: (0..self.things.len()).filter(|&index| is_target(&self.things[index]) && dice.bool()).collect(),
+            has_controller: self.reach != Reach::Resources && dice.bool(),
+            is_shared: dice.bool(),
+            may_freeze: dice.bool(),
+            suspend: dice.bool().then_some(false),
+        }
     }
 
     fn add_thing(&mut self, dice: &mut Rng) {
@@ -98,12 +141,21 @@ impl Scenario {
         let owners = dice.choose_multiple(candidates, count);
 
         let mut finalizers = Vec::new();
-        finalizers.extend((manifest["kind"] == "Widget").then(|| self.finalizer()));
-        finalizers.extend((dice.u8(..10) == 0).then(|| FOREIGN_FINALIZER.to_owned()));
+        let is_bystander = !is_resource && manifest.namespace() == self.apps() && (owners.is_empty() || !self.deletes);
+        if manifest["kind"] == "Widget" || is_bystander && dice.u8(..4) == 0 {
+            finalizers.push(self.finalizer());
+        }
+        if dice.u8(..10) == 0 {
+            finalizers.push(FOREIGN_FINALIZER.to_owned());
+        }
         // The install's label makes no install of what the operator made, or of what lives elsewhere.
         let is_made = owners.iter().any(|&owner| self.things[owner].is_resource);
         let app = ((is_made || manifest.namespace() != self.home()) && dice.u8(..3) == 0).then(|| self.name());
         let mut manifest = manifest.with(json!({"metadata": {"finalizers": finalizers, "labels": {"app": app}}}));
+        // A copy has the marks of its original, and no revision lists it.
+        if self.is_release && !is_resource && dice.u8(..3) == 0 {
+            manifest = manifest.with(self.helm_marks());
+        }
         if let Some(used) = dice.choice(&self.things).filter(|_| is_resource && dice.bool()) {
             let reference = json!({"kind": used.manifest["kind"], "name": used.manifest.name()});
             manifest["spec"] = json!({"sourceRef": reference});
@@ -113,6 +165,7 @@ impl Scenario {
             // A running controller would finish such an object before the teardown began.
             starts_terminating: is_named && finalizers == [FOREIGN_FINALIZER] && dice.bool(),
             is_exception: is_named && self.deletes && dice.u8(..5) == 0,
+            values: awkward_values(&manifest, dice),
             manifest,
             owners,
             is_resource,
@@ -135,126 +188,24 @@ impl Scenario {
         format!("{}-system", self.name())
     }
 
-    fn apps(&self) -> String {
+    pub fn apps(&self) -> String {
         format!("{}-apps", self.name())
     }
+}
 
-    /// The operator's manifests, each with whether it must be gone in the end.
-    pub fn install(&self) -> Vec<(Value, bool)> {
-        let (name, group) = (self.name(), self.group());
-        let mut crds = vec![crd(&group, "Widget")];
-        if self.things.iter().any(|thing| thing.manifest["kind"] == "Gizmo") {
-            crds.push(crd(&group, "Gizmo").with(json!({"spec": {"scope": "Cluster"}})));
-        }
-        let service = object("v1", "Service", &self.home(), "webhook").with(json!({"spec": {"clusterIP": "None"}}));
-        // With no rules, it is never called.
-        let webhook =
-            object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", &name).with(json!({
-                "webhooks": [{
-                    "name": group, "sideEffects": "None", "admissionReviewVersions": ["v1"],
-                    "clientConfig": {"service": {"namespace": self.home(), "name": "webhook"}},
-                }],
-            }));
-        let mut parts = operator_install(&name, &crds);
-        parts.extend([service, webhook].map(|part| part.with(json!({"metadata": {"labels": {"app": name}}}))));
-        let goes = |part: &Value| match (part.text("/kind"), self.reach) {
-            _ if self.blocker().is_some() => false,
-            ("Namespace", _) => self.takes_home(),
-            ("CustomResourceDefinition", reach) => reach == Reach::Everything,
-            (_, reach) => reach != Reach::Resources,
-        };
-        let mut install: Vec<_> = parts.into_iter().map(|part| (part.clone(), goes(&part))).collect();
-        install.push((namespace(&self.apps()), false));
-        if self.has_rival {
-            install.extend(
-                operator_install(&format!("{name}-rival"), &crds)
-                    .into_iter()
-                    .filter_map(|part| (part["kind"] != "CustomResourceDefinition").then_some((part, false))),
-            );
-        }
-        install
-    }
-
-    pub fn request(&self) -> Value {
-        let target = match self.reach {
-            Reach::Resources => json!({"resources": [{"group": self.group(), "namespace": self.apps()}]}),
-            _ => json!({"installNamespace": self.home(), "selector": {"matchLabels": {"app": self.name()}}}),
-        };
-        let exceptions = self.things.iter().filter(|thing| thing.is_exception).map(|thing| {
-            let (kind, name) = (&thing.manifest["kind"], thing.manifest.name());
-            json!({"group": self.group(), "kind": kind, "namespace": "*", "name": name})
-        });
-        let exceptions: Vec<_> = exceptions.collect();
-        let forces = self.forces && self.things.iter().any(|it| it.manifest.finalizers().contains(&FOREIGN_FINALIZER));
-        request(&self.name(), "{}").with(json!({"spec": {
-            "target": target,
-            "deletionPolicy": if self.deletes { "Delete" } else { "Orphan" },
-            "orphan": (!exceptions.is_empty()).then_some(exceptions),
-            "crdPolicy": (self.reach == Reach::InstallOnly).then_some("Keep"),
-            "namespacePolicy": self.namespace_policy,
-            "finalizers": forces.then(|| json!({"force": [{"name": FOREIGN_FINALIZER}]})),
-            "stuckAfter": forces.then_some("1s"),
-        }}))
-    }
-
-    fn names(&self, resource: &Value) -> bool {
-        self.reach == Reach::Everything || (self.reach == Reach::Resources && resource.namespace() == self.apps())
-    }
-
-    fn owners<'a>(&'a self, thing: &'a Thing) -> impl Iterator<Item = &'a Thing> {
-        thing.owners.iter().map(|&owner| &self.things[owner])
-    }
-
-    /// Whether it goes, if at all, without its cleanup.
-    fn is_spared(&self, thing: &Thing) -> bool {
-        !self.deletes || thing.is_exception || self.owners(thing).any(|owner| self.is_spared(owner))
-    }
-
-    fn is_made(&self, thing: &Thing) -> bool {
-        self.owners(thing).any(|owner| owner.is_resource || self.is_made(owner))
-    }
-
-    /// Whether it goes for a reason other than its namespace.
-    fn is_taken(&self, thing: &Thing) -> bool {
-        let is_collected = !thing.owners.is_empty() && self.owners(thing).all(|owner| self.is_taken(owner));
-        (thing.is_resource && self.names(&thing.manifest)) || (is_collected && !self.is_spared(thing))
-    }
-
-    fn left_at_home(&self) -> impl Iterator<Item = &Thing> {
-        self.things.iter().filter(|thing| thing.manifest.namespace() == self.home() && !self.is_taken(thing))
-    }
-
-    fn takes_home(&self) -> bool {
-        self.namespace_policy == "Delete"
-            || (self.namespace_policy == "DeleteIfEmpty" && self.left_at_home().count() == 0)
-    }
-
-    /// Why the plan must not run.
-    pub fn blocker(&self) -> Option<&'static str> {
-        let must_stay = |thing: &Thing| {
-            self.is_spared(thing)
-                && (self.is_made(thing)
-                    || thing.manifest["kind"] == "Gadget"
-                    || !thing.manifest.finalizers().is_empty())
-        };
-        if self.has_rival {
-            Some("SharedCRD")
-        } else {
-            (self.namespace_policy == "Delete" && self.left_at_home().any(must_stay)).then_some("NamespaceNotEmpty")
-        }
-    }
-
-    pub fn finds_nothing(&self) -> bool {
-        self.reach == Reach::Resources && !self.things.iter().any(|thing| self.is_taken(thing))
-    }
-
-    pub fn goes(&self, thing: &Thing) -> bool {
-        let goes_with_home = thing.manifest.namespace() == self.home() && self.takes_home();
-        self.blocker().is_none() && (self.is_taken(thing) || goes_with_home)
-    }
-
-    /// Whether its controller must have cleaned up after it.
-    pub fn is_cleaned_up(&self, thing: &Thing) -> bool {
-        thing.manifest["kind"] == "Widget" && self.goes(thing) && !self.is_spared(thing)
-    }
+fn awkward_values(manifest: &Value, dice: &mut Rng) -> Value {
+    let texts =
+        ["yes", "0o17", "1e3", "", " a\r\n\tb \n", "a\u{85}b", "a\u{2028}\u{feff}b", "\u{7f}", "ž日本😀", "<&>"];
+    let numbers = [0.1 + 0.2, 1e21, 5e-324, -1.5e-7, dice.f64(), dice.f64() * 1e30].map(|number| json!(number));
+    let number = dice.choice([&numbers[..], &[json!(9_007_199_254_740_993_u64)]].concat());
+    let text = dice.choice(texts).unwrap();
+    let content = match manifest.text("/kind") {
+        "Secret" => json!({"stringData": {"text": text}}),
+        "ConfigMap" => json!({"data": {"text": text}}),
+        _ => json!({
+            "spec": {"text": text, "number": number, "list": [null, {}, []]},
+            "status": dice.bool().then(|| json!({"externalName": text, "number": number})),
+        }),
+    };
+    json!({"metadata": {"annotations": {"note": dice.choice(texts)}}}).with(content)
 }

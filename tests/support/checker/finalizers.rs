@@ -1,31 +1,27 @@
 //! The product adds no finalizer, and removes only the target's own and those forced by name.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    fs,
-    sync::LazyLock,
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::{Evidence, Planned, REMOVING, uid_condition};
-use crate::support::{Object, repository, yaml};
+use super::{Evidence, Planned, REMOVING, profiles, uid_condition};
+use crate::support::Object;
 
+/// What the API server and kube-controller-manager serve, besides `kubernetes.io/*`.
 const OF_KUBERNETES: [&str; 7] = [
     "kubernetes",
     "orphan",
     "foregroundDeletion",
     "customresourcecleanup.apiextensions.k8s.io",
-    "kubernetes.io/pvc-protection",
-    "kubernetes.io/pv-protection",
-    "service.kubernetes.io/load-balancer-cleanup",
+    "batch.kubernetes.io/job-tracking",
+    "networking.k8s.io/service-cidr-finalizer",
+    "resource.kubernetes.io/delete-protection",
 ];
 
-static BUILT_IN_PROFILES: LazyLock<Vec<Value>> = LazyLock::new(|| {
-    let files = fs::read_dir(repository("src/profiles/builtin")).unwrap();
-    files.map(|file| yaml(&fs::read_to_string(file.unwrap().path()).unwrap())).collect()
-});
+pub(super) fn is_of_kubernetes(finalizer: &str) -> bool {
+    OF_KUBERNETES.contains(&finalizer) || finalizer.starts_with("kubernetes.io/")
+}
 
 pub(super) fn check(evidence: &Evidence, planned: &Planned) -> Vec<String> {
     let history = history(evidence);
@@ -42,12 +38,12 @@ pub(super) fn check(evidence: &Evidence, planned: &Planned) -> Vec<String> {
         };
         let written = call.request.finalizers();
         for name in held.iter().filter(|name| !written.contains(name)) {
-            if OF_KUBERNETES.contains(name) || !removable.iter().any(|pattern| pattern.matches(name)) {
+            if is_of_kubernetes(name) || !removable.iter().any(|pattern| pattern.matches(name)) {
                 violations.push(format!("{}: removed the foreign finalizer {name}", call.summary()));
             }
         }
         // The API server adds some of its own without a trace in the log.
-        for name in written.iter().filter(|name| !held.contains(name) && !OF_KUBERNETES.contains(name)) {
+        for name in written.iter().filter(|name| !held.contains(name) && !is_of_kubernetes(name)) {
             violations.push(format!("{}: added the finalizer {name}", call.summary()));
         }
     }
@@ -82,9 +78,7 @@ fn removable(evidence: &Evidence, planned: &Planned) -> Vec<WildMatch> {
         patterns.extend(request.items("/spec/finalizers/own").iter().map(|name| name.text("").into()));
         patterns.extend(request.items("/spec/finalizers/force").iter().map(|entry| entry.text("/name").into()));
     }
-    let snapshots = evidence.before.objects.values().chain(evidence.after.objects.values());
-    for profile in snapshots.filter(|object| object["kind"] == "TeardownProfile").chain(BUILT_IN_PROFILES.iter()) {
-        let profile = profile.get("spec").unwrap_or(profile);
+    for profile in profiles::all(evidence) {
         let rules = profile.items("/kinds");
         let described = rules.iter().map(|rule| &rule["match"]["group"]).chain(profile.items("/install/apiGroups"));
         let is_target = |pattern: &str| groups.iter().any(|group| WildMatch::new(pattern).matches(group));

@@ -1,19 +1,29 @@
-//! Checks the promises from outside: from the audit log, snapshots before and after, and the plan
-//! that the product printed beforehand. It shares no logic with the product.
+//! Checks the promises from outside: from the audit log, snapshots before and after, the plan that
+//! the product printed beforehand, its record, and a restore. It shares no logic with the product.
 
+mod deletions;
+mod expected;
 mod finalizers;
+mod losses;
 mod outcome;
+mod profiles;
+mod records;
+mod restore;
 mod snapshot;
 mod status;
 mod writes;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
+pub use restore::Finished;
 use serde_json::Value;
 pub use snapshot::Snapshot;
 use wildmatch::WildMatch;
 
-use super::{Call, Object};
+use super::{Call, Cluster, Object};
 
 const DELETING: [&str; 2] = ["Orphan", "Delete"];
 const REMOVING: [&str; 4] = ["Orphan", "Delete", "Collect", "Prune"];
@@ -26,11 +36,14 @@ pub struct Intent {
 }
 
 pub struct Evidence<'a> {
+    pub cluster: &'a Cluster,
     pub before: &'a Snapshot,
     pub after: &'a Snapshot,
     pub calls: &'a [Call],
     /// Of every request on this cluster, and of every edit.
     pub intents: &'a [Arc<Intent>],
+    /// This request's first and latest.
+    pub first: &'a Arc<Intent>,
     pub latest: &'a Intent,
     /// Patterns for the ids that the test exempts from the plan.
     pub allowed: &'a [String],
@@ -44,13 +57,14 @@ struct Planned<'a> {
     by_id: HashMap<String, Vec<&'a str>>,
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
     pub fn violations(&self) -> Vec<String> {
         let planned = Planned::from(self.intents);
         [
             writes::check(self, &planned),
             finalizers::check(self, &planned),
             outcome::check(self, &planned),
+            losses::check(self),
             status::check(self),
         ]
         .concat()
@@ -62,6 +76,74 @@ impl Evidence<'_> {
 
     fn id_of(&self, call: &Call) -> String {
         self.before.id_of(call).or_else(|| self.after.id_of(call)).unwrap_or_else(|| call.summary())
+    }
+
+    /// The ids of what tests and stand-ins wrote to.
+    fn written_by_others(&self) -> HashSet<String> {
+        let writes = self.calls.iter().filter(|call| call.is_by_test_or_stand_in() && call.is_write());
+        writes.filter(|call| call.succeeded()).map(|call| self.id_of(call)).collect()
+    }
+
+    /// Whether this request, or one planned since, has ever said `Delete`.
+    fn may_clean_up(&self) -> bool {
+        let first = self.intents.iter().position(|intent| Arc::ptr_eq(intent, self.first)).unwrap_or(0);
+        let mut intents = self.intents[first..].iter().chain([self.first]);
+        intents.any(|intent| intent.request["spec"]["deletionPolicy"] == "Delete")
+    }
+
+    /// An object, then all its owners and theirs.
+    fn lineage(&self, object: &'a Value) -> Vec<&'a Value> {
+        let mut lineage = vec![object];
+        let mut next = 0;
+        while let Some(&dependent) = lineage.get(next) {
+            for owner in dependent.owners().iter().filter_map(|owner| self.before.objects.get(owner.text("/uid"))) {
+                if !lineage.iter().any(|seen| seen.uid() == owner.uid()) {
+                    lineage.push(owner);
+                }
+            }
+            next += 1;
+        }
+        lineage
+    }
+
+    /// Whether it has vanished, or begun to.
+    fn has_gone(&self, was: &Value) -> bool {
+        match self.after.objects.get(was.uid()) {
+            Some(now) => now.is_terminating() && !was.is_terminating(),
+            None => self.after.could_read(was),
+        }
+    }
+
+    /// Whether it was bound to go before the teardown began.
+    fn was_going(&self, was: &Value) -> bool {
+        let has_lost_its_owners = !was.owners().is_empty()
+            && was.owners().iter().all(|owner| !self.before.objects.contains_key(owner.text("/uid")));
+        let containers = [self.before.namespace_of(was), self.before.crd_of(was)];
+        was.is_terminating() || has_lost_its_owners || containers.into_iter().flatten().any(Value::is_terminating)
+    }
+
+    /// Whether nothing but a record could bring it back.
+    fn needs_saving(&self, object: &Value) -> bool {
+        let service = format!("Service/{}/{}", object.namespace(), object.name());
+        let has_selector = |it: &Value| it["spec"]["selector"].is_object() && it.id() == service;
+        let is_derived = object["kind"] == "Endpoints" && self.before.objects.values().any(has_selector);
+        !is_derived && !is_made_by_kubernetes(object) && self.before.is_stored(object)
+    }
+}
+
+fn is_made_by_kubernetes(object: &Value) -> bool {
+    let is_customised = || {
+        let fields =
+            ["/imagePullSecrets", "/automountServiceAccountToken", "/metadata/annotations", "/metadata/labels"];
+        fields.iter().any(|field| object.pointer(field).is_some())
+    };
+    match object.text("/kind") {
+        "Pod" | "ReplicaSet" | "ControllerRevision" | "EndpointSlice" | "Job" | "Lease" => {
+            object.owners().iter().any(|owner| ["apps/v1", "batch/v1", "v1"].contains(&owner.text("/apiVersion")))
+        }
+        "ConfigMap" => object.name() == "kube-root-ca.crt",
+        "ServiceAccount" => object.name() == "default" && !is_customised(),
+        _ => false,
     }
 }
 

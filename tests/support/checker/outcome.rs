@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Evidence, Planned, REMOVING};
+use super::{Evidence, Planned, REMOVING, deletions::Deletions};
 use crate::support::Object;
 
 /// What a workload's controller makes and drops by itself.
@@ -21,10 +21,7 @@ pub(super) fn check(evidence: &Evidence, planned: &Planned) -> Vec<String> {
 }
 
 fn collateral(evidence: &Evidence, planned: &Planned) -> Vec<String> {
-    let by_test = evidence.calls.iter().filter(|call| !call.by_product() && call.user != "controller-manager");
-    let by_test: Vec<_> = by_test.filter(|call| call.is_write() && call.succeeded()).collect();
-    let written: HashSet<_> = by_test.iter().map(|call| evidence.id_of(call)).collect();
-    let deleted: HashSet<_> = by_test.iter().filter(|call| call.verb == "delete").map(|c| evidence.id_of(c)).collect();
+    let (written, deletions) = (evidence.written_by_others(), Deletions::by_tests_and_stand_ins(evidence));
 
     let mut violations = Vec::new();
     for (uid, was) in &evidence.before.objects {
@@ -35,10 +32,8 @@ fn collateral(evidence: &Evidence, planned: &Planned) -> Vec<String> {
             Some(now) if !planned.touches(uid) && !written.contains(&was.id()) && ties(now) != ties(was) => "changed",
             Some(_) => continue,
         };
-        let lineage = lineage(evidence, was);
+        let lineage = evidence.lineage(was);
         let was_going = lineage.iter().any(|it| it.is_terminating()) && change != "changed";
-        let test_did_it = containers(evidence, &lineage).any(|id| deleted.contains(&id))
-            || lineage.iter().any(|it| deleted.contains(&it.id()));
         let is_scaled = REPLICAS.contains(&was.text("/kind"))
             && lineage[1..].iter().any(|owner| {
                 ["apps", "batch"].contains(&owner.group())
@@ -47,7 +42,7 @@ fn collateral(evidence: &Evidence, planned: &Planned) -> Vec<String> {
                         || written.contains(&owner.id()))
             });
         let is_allowed = lineage.iter().any(|it| evidence.is_allowed(&it.id()));
-        if !(planned.does(uid, &REMOVING) || was_going || test_did_it || is_scaled || is_allowed) {
+        if !(planned.does(uid, &REMOVING) || was_going || deletions.took(was) || is_scaled || is_allowed) {
             violations.push(format!("{} {change}, outside the plan", was.id()));
         }
     }
@@ -57,29 +52,6 @@ fn collateral(evidence: &Evidence, planned: &Planned) -> Vec<String> {
 /// What can change without a write by the product: through the garbage collector.
 fn ties(object: &Value) -> (Vec<&str>, &[Value]) {
     (object.finalizers(), object.owners())
-}
-
-/// An object, then all its owners and theirs.
-fn lineage<'a>(evidence: &Evidence<'a>, object: &'a Value) -> Vec<&'a Value> {
-    let mut lineage = vec![object];
-    let mut next = 0;
-    while let Some(&dependent) = lineage.get(next) {
-        for owner in dependent.owners().iter().filter_map(|owner| evidence.before.objects.get(owner.text("/uid"))) {
-            if !lineage.iter().any(|seen| seen.uid() == owner.uid()) {
-                lineage.push(owner);
-            }
-        }
-        next += 1;
-    }
-    lineage
-}
-
-/// The ids of the namespaces and CRDs whose deletion would take these objects.
-fn containers(evidence: &Evidence, objects: &[&Value]) -> impl Iterator<Item = String> {
-    objects.iter().flat_map(|object| {
-        let crd = evidence.before.crd_name_of(object).unwrap_or_default();
-        [format!("Namespace/{}", object.namespace()), format!("CustomResourceDefinition/{crd}")]
-    })
 }
 
 fn leftovers(evidence: &Evidence, planned: &Planned) -> Vec<String> {

@@ -5,14 +5,10 @@ use serde_json::Value;
 
 use crate::support::{Call, Cluster, OPERATOR_NAMESPACE, Object, kinds::Kind, runtime};
 
-const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const JSON: &str = "application/json";
+const SKIPPED: [&str; 3] = ["Event", "IPAddress", "ComponentStatus"];
 
-/// The kinds of which the checker reads more than metadata.
-const READ_WHOLE: [&str; 4] =
-    ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "TeardownProfile"];
-
-/// Every object in the cluster, but for Events and what the API server derives from Services and
-/// CRDs. Of most, only the metadata.
+/// Every object in the cluster, but for Events and what the API server derives from Services and CRDs.
 pub struct Snapshot {
     /// By UID.
     pub objects: HashMap<String, Value>,
@@ -20,10 +16,26 @@ pub struct Snapshot {
     kinds: HashMap<(String, String), Kind>,
     /// By group and kind.
     unreadable: HashSet<(String, String)>,
+    /// The UIDs of CRDs and Namespaces, by name.
+    containers: HashMap<String, String>,
+    /// The groups that another server answers for.
+    aggregated: HashSet<String>,
 }
 
 impl Cluster {
     pub fn snapshot(&self) -> Snapshot {
+        self.snapshot_of(|_| true)
+    }
+
+    /// Of the kinds that had objects in an earlier snapshot, or have been written to since.
+    pub(in crate::support) fn snapshot_since(&self, earlier: &Snapshot, calls: &[Call]) -> Snapshot {
+        let present: HashSet<_> = earlier.objects.values().map(|object| object.text("/kind")).collect();
+        let written: HashSet<_> = calls.iter().filter(|call| call.is_write()).map(|call| &call.resource).collect();
+        self.snapshot_of(|kind| present.contains(kind.name.as_str()) || written.contains(&kind.plural))
+    }
+
+    /// Of some kinds, and of CRDs.
+    pub(in crate::support) fn snapshot_of(&self, is_wanted: impl Fn(&Kind) -> bool) -> Snapshot {
         let crds = self.list("CustomResourceDefinition");
         let custom: Vec<_> = crds.iter().map(Kind::of_crd).collect();
         let served = self.discover();
@@ -31,12 +43,11 @@ impl Cluster {
         let kinds: HashMap<_, _> =
             served.into_iter().chain(custom).map(|kind| ((kind.group.clone(), kind.plural.clone()), kind)).collect();
 
-        let skipped = ["Event", "IPAddress", "ComponentStatus", "CustomResourceDefinition"];
-        let wanted = kinds.values().filter(|kind| !skipped.contains(&kind.name.as_str()));
-        let lists = stream::iter(wanted).map(|kind| async move {
-            let accept = if READ_WHOLE.contains(&kind.name.as_str()) { "application/json" } else { METADATA };
-            (kind, self.exchange("GET", &kind.path("", ""), "application/json", accept, &Value::Null).await)
-        });
+        let wanted = kinds.values().filter(|kind| is_wanted(kind) && !SKIPPED.contains(&kind.name.as_str()));
+        let lists =
+            stream::iter(wanted.filter(|kind| kind.name != "CustomResourceDefinition")).map(|kind| async move {
+                (kind, self.exchange("GET", &kind.path("", ""), JSON, JSON, &Value::Null).await)
+            });
         let (mut objects, mut unreadable) = (crds, HashSet::new());
         for (kind, list) in runtime().block_on(lists.buffer_unordered(4).collect::<Vec<_>>()) {
             match list {
@@ -45,7 +56,17 @@ impl Cluster {
             }
         }
         objects.retain(|object| object.label("kube-aggregator.kubernetes.io/automanaged").is_none());
-        Snapshot { objects: objects.into_iter().map(|it| (it.uid().to_owned(), it)).collect(), kinds, unreadable }
+        // A command-line run holds one for as long as it lasts.
+        objects.retain(|object| !(object["kind"] == "Lease" && object.name().starts_with("teardown-run-")));
+        let backed = objects.iter().filter(|it| it["kind"] == "APIService" && it["spec"]["service"].is_object());
+        let aggregated: HashSet<_> = backed.map(|service| service.text("/spec/group").to_owned()).collect();
+        // Where another server shows an object again under the same UID, the original wins.
+        objects.sort_by_key(|object| !aggregated.contains(object.group()));
+        let containers =
+            objects.iter().filter(|it| ["CustomResourceDefinition", "Namespace"].contains(&it.text("/kind")));
+        let containers = containers.map(|it| (it.name().to_owned(), it.uid().to_owned())).collect();
+        let objects = objects.into_iter().map(|it| (it.uid().to_owned(), it)).collect();
+        Snapshot { objects, kinds, unreadable, containers, aggregated }
     }
 }
 
@@ -70,6 +91,19 @@ impl Snapshot {
 
     pub(super) fn could_read(&self, object: &Value) -> bool {
         !self.unreadable.contains(&(object.group().into(), object.text("/kind").into()))
+    }
+
+    /// Whether its kind is one that snapshots hold, and that the API server itself stores.
+    pub(super) fn is_stored(&self, object: &Value) -> bool {
+        !SKIPPED.contains(&object.text("/kind")) && !self.aggregated.contains(object.group())
+    }
+
+    pub(super) fn namespace_of(&self, object: &Value) -> Option<&Value> {
+        self.objects.get(self.containers.get(object.namespace())?)
+    }
+
+    pub(super) fn crd_of(&self, object: &Value) -> Option<&Value> {
+        self.objects.get(self.containers.get(&self.crd_name_of(object)?)?)
     }
 
     /// The id of the object that a call was about.

@@ -1,0 +1,110 @@
+//! Hands one stage of a plan to the executor, and shows its progress.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    time::Duration,
+};
+
+use k8s_openapi::jiff::Timestamp;
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    api::{Finding, Phase, RequestStatus},
+    cluster::Cluster,
+    execute::{self, Execution, Job, Outcome, Saver, Written},
+    metrics::METRICS,
+    model::{Uid, Work},
+    plan::{Plan, Stage, Step},
+    record::Action,
+    report::Standing,
+};
+
+const REPORT_EVERY: Duration = Duration::from_millis(100);
+
+pub struct Run<'a, 's> {
+    pub cluster: &'a Cluster,
+    pub saver: &'a Saver<'s>,
+    pub plan: &'a Plan,
+    pub stage: Stage,
+    /// The objects whose writes failed, and are not yet to be tried again.
+    pub held: &'a BTreeSet<Uid>,
+    pub is_confined: bool,
+    pub settle: Duration,
+    /// When to plan again regardless.
+    pub deadline: Instant,
+}
+
+pub async fn run(run: Run<'_, '_>, status: &mut RequestStatus, mut report: impl FnMut(&RequestStatus)) -> Outcome {
+    let Run { cluster, saver, plan, stage, held, is_confined, settle, deadline } = run;
+    let steps = plan.steps.iter().enumerate().filter(|(_, step)| step.stage == stage);
+    let jobs = steps.map(|(number, step)| (number, job(step, held))).collect();
+    let (written, reviews) = (&Written::default(), plan.stuck.is_empty());
+    let execution = Execution { cluster, jobs, edges: &plan.edges, written, saver, is_confined, settle, reviews };
+    let stopped = if stage == Stage::Remove { &plan.stopped[..] } else { &[] };
+    let interruption = async {
+        tokio::select! {
+            () = execute::woken(cluster, &plan.wakes) => {}
+            () = execute::restarted(cluster, stopped) => {}
+            () = sleep_until(deadline) => {}
+        }
+    };
+
+    let (mut progress, total, mut reported_at) = (Progress::new(plan), plan.removed + plan.remaining(), Instant::now());
+    let show = |done: &[usize]| {
+        let phase = progress.update(done);
+        if status.phase != Some(phase) || (progress.removed > 0 && reported_at.elapsed() > REPORT_EVERY) {
+            (status.phase, reported_at) = (Some(phase), Instant::now());
+            status.set_progress(plan.removed + progress.removed, total);
+            if progress.removed > 0 && !status.stuck.is_empty() {
+                status.set_stuck(&still_stuck(plan, done));
+            }
+            status.conclude(&Standing::Active, Timestamp::now());
+            report(status);
+        }
+    };
+    execution.run(interruption, show).await
+}
+
+fn job<'a>(step: &'a Step, held: &BTreeSet<Uid>) -> Job<'a> {
+    let is_held = step.writes() && step.object.as_ref().is_some_and(|object| held.contains(&object.uid));
+    Job { object: step.object.as_ref(), work: &step.work, rank: step.phase as u8, is_held }
+}
+
+struct Progress<'a> {
+    plan: &'a Plan,
+    /// Over all stages, so that the phase that is reported is the earliest with work left.
+    left: BTreeMap<Phase, usize>,
+    counted: usize,
+    removed: usize,
+}
+
+impl<'a> Progress<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        let mut left = BTreeMap::new();
+        for step in plan.steps.iter().filter(|step| step.work != Work::Nothing) {
+            *left.entry(step.phase).or_default() += 1;
+        }
+        Self { plan, left, counted: 0, removed: 0 }
+    }
+
+    /// Takes all the steps that are done so far, and returns the phase.
+    fn update(&mut self, done: &[usize]) -> Phase {
+        for step in done[self.counted..].iter().map(|&number| &self.plan.steps[number]) {
+            self.left.entry(step.phase).and_modify(|left| *left -= 1);
+            if step.lasting().is_some_and(|(action, _)| action.removes()) {
+                self.removed += 1;
+                METRICS.objects_removed.inc();
+            }
+        }
+        self.counted = done.len();
+        self.left.iter().find(|(_, left)| **left > 0).map_or(Phase::ReleasingNamespace, |(phase, _)| *phase)
+    }
+}
+
+/// The plan's stuck objects, less those that these steps have seen gone.
+fn still_stuck(plan: &Plan, done: &[usize]) -> Vec<Finding> {
+    let removals = done.iter().map(|&index| &plan.steps[index]).filter(|step| step.action.is_some_and(Action::removes));
+    let gone: HashSet<_> =
+        removals.filter_map(|step| step.object.as_ref()).map(|o| (&o.kind.kind, &o.namespace, &o.name)).collect();
+    plan.stuck.iter().filter(|stuck| !gone.contains(&(&stuck.kind, &stuck.namespace, &stuck.name))).cloned().collect()
+}

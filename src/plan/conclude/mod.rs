@@ -1,0 +1,86 @@
+//! The last pass: gathers what the others returned into a plan that borrows nothing.
+
+mod backup;
+mod obstacles;
+mod plan;
+
+pub use plan::Plan;
+
+use super::{
+    decide::Fates,
+    diagnose::Stuck,
+    findings::Findings,
+    order::Graph,
+    step::{Stage, Step},
+};
+use crate::{
+    api::{Command, Finding, Phase, Reason},
+    model::{Work, builtin},
+    record::Action,
+    text::{clip, inert},
+};
+
+pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, mut findings: Findings) -> Plan {
+    let Fates { index, intent, .. } = *fates;
+    let stuck = obstacles::list(fates, stuck, &graph, &mut findings);
+    backup::note_what_deletions_take(fates, &mut graph);
+    let unsaved = backup::unsaved(fates, &graph, stuck.is_empty());
+
+    let mut kept = Vec::new();
+    for (node, stay) in fates.all_staying() {
+        let step = Step::on(node.object, (Stage::Namespace, Phase::ReleasingNamespace), Work::Nothing);
+        graph.steps.push(step.shown(Action::Keep, &stay.why));
+        kept.push(Finding::about(&node, Reason::Kept, &stay.why, ""));
+    }
+    kept.sort_by_key(|finding| finding.kind != builtin::NAMESPACE.kind);
+    findings.blockers.sort_by_key(|blocker| blocker.reason != Reason::UnknownProfile);
+    let counted = intent.record.into_iter().flat_map(|record| record.counted());
+    Plan {
+        steps: graph.steps,
+        edges: graph.edges,
+        unsaved,
+        newly_spared: backup::newly_spared(fates),
+        blockers: findings.blockers,
+        warnings: findings.warnings.iter().map(|warning| clip(&inert(warning), 1000)).collect(),
+        kept,
+        stuck,
+        suspended: still_paused(fates),
+        // Under Orphan no cleanup is meant to run, so none is skipped.
+        skipped: if intent.cleans_up { findings.skipped } else { Vec::new() },
+        wakes: findings.wakes,
+        stopped: fates
+            .controllers()
+            .iter()
+            .filter(|it| it.is_any(&builtin::SERVERS))
+            .map(|it| it.object.clone())
+            .collect(),
+        recheck: findings.recheck,
+        removed: counted.filter(|member| index.by_uid(&member.id.uid).is_none()).count(),
+    }
+}
+
+/// What this request has suspended, stopped or sealed, and is still so. Those that stay come first.
+fn still_paused(fates: &Fates) -> Vec<Finding> {
+    let mut paused = Vec::new();
+    for change in fates.intent.record.into_iter().flat_map(|record| record.changes.values()).flatten() {
+        let message = match change.action {
+            Action::Suspend => "this request suspended it",
+            Action::Stop => "this request stopped it",
+            Action::Seal => "this request made it refuse new objects",
+            _ => continue,
+        };
+        let Some(node) = fates.index.by_uid(&change.id.uid).filter(|node| !node.is_terminating()) else { continue };
+        fates.index.want(node);
+        if let Some(patch) = change.undo.merge_patch(&node) {
+            // A seal's undo holds whole schemas, which is too much to paste.
+            let remedy = if change.action == Action::Seal {
+                Command::on("edit", &node)
+            } else {
+                Command::on("patch", &node).merging(&patch)
+            };
+            paused.push(((fates.goes(node), node), Finding::about(&node, Reason::Suspended, message, remedy)));
+        }
+    }
+    paused.sort_by_key(|(rank, _)| *rank);
+    paused.into_iter().map(|(_, finding)| finding).collect()
+}

@@ -1,0 +1,210 @@
+//! The finished plan, and the ways to sum it up.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    time::Duration,
+};
+
+use sha2::{Digest, Sha256};
+
+use super::backup::Unsaved;
+use crate::{
+    api::{Count, Finding, LIST_CAP, PlanSummary, Reason},
+    model::{GroupKind, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
+    plan::step::{Stage, Step},
+    record::{Action, Change, Entry, Milestone, Record, Role, Spared},
+};
+
+#[derive(Default, Debug)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// Pairs of steps, the first of which must be done before the second starts. No cycles.
+    pub edges: Vec<(usize, usize)>,
+    pub unsaved: Vec<Unsaved>,
+    pub newly_spared: Vec<(Uid, Spared)>,
+    pub blockers: Vec<Finding>,
+    pub warnings: Vec<String>,
+    pub kept: Vec<Finding>,
+    /// Root causes first.
+    pub stuck: Vec<Finding>,
+    /// What this request has suspended, stopped or sealed, and is still so.
+    pub suspended: Vec<Finding>,
+    /// Cleanups that are skipped whichever steps run.
+    pub skipped: Vec<Finding>,
+    pub wakes: Vec<Wake>,
+    /// Controllers that must stay stopped while objects are released.
+    pub stopped: Vec<Obj>,
+    /// When the passing of time alone would change the plan.
+    pub recheck: Option<Duration>,
+    /// Objects of the record that are gone.
+    pub removed: usize,
+}
+
+impl Plan {
+    /// The first stage with anything left to do.
+    pub fn stage(&self) -> Option<Stage> {
+        self.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.stage).min()
+    }
+
+    /// The steps that users see.
+    pub fn shown(&self) -> impl Iterator<Item = (&Step, Action, &Obj)> {
+        self.steps.iter().filter_map(|step| Some((step, step.action?, step.object.as_ref()?)))
+    }
+
+    /// The objects that no other teardown may work on meanwhile.
+    pub fn claims(&self) -> impl Iterator<Item = &Uid> {
+        self.shown()
+            .filter(|(_, action, _)| !matches!(action, Action::Keep | Action::Unmark))
+            .map(|(.., object)| &object.uid)
+    }
+
+    /// How many objects are yet to be removed.
+    pub fn remaining(&self) -> usize {
+        self.steps.iter().filter_map(Step::lasting).filter(|(action, _)| action.removes()).count()
+    }
+
+    /// Covers which objects get which action, and nothing that changes by itself.
+    pub fn digest(&self) -> String {
+        let changes = self.steps.iter().filter_map(Step::lasting).filter(|(action, _)| *action != Action::Keep);
+        let mut hash = Sha256::new();
+        for (uid, action) in changes.map(|(action, object)| (&object.uid, action)).collect::<BTreeSet<_>>() {
+            hash.update(format!("{action:?} {uid}\n"));
+        }
+        format!("sha256:{}", hex::encode(hash.finalize()))
+    }
+
+    pub fn counts(&self) -> Vec<Count> {
+        let mut counts = BTreeMap::new();
+        for (_, action, object) in self.shown() {
+            *counts.entry((action, object.kind.group_kind())).or_default() += 1;
+        }
+        let count = |((action, GroupKind { group, kind }), count): ((Action, GroupKind), usize)| Count {
+            action: format!("{action:?}"),
+            group: group.into(),
+            kind: kind.into(),
+            count,
+        };
+        counts.into_iter().map(count).collect()
+    }
+
+    pub fn summary(&self) -> PlanSummary {
+        PlanSummary {
+            digest: self.digest(),
+            counts: self.counts().into_iter().take(1000).collect(),
+            blockers: self.blockers.iter().take(LIST_CAP).cloned().collect(),
+            warnings: self.warnings.iter().take(LIST_CAP).cloned().collect(),
+            kept: self.kept.iter().take(LIST_CAP).cloned().collect(),
+        }
+    }
+
+    /// The rights that running the plan takes, beyond listing everything.
+    pub fn rights(&self) -> Vec<Right> {
+        let mut rights: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (step, object) in self.steps.iter().filter_map(|step| Some((step, step.object.as_ref()?))) {
+            let is_status = matches!(step.mutation(), Some(Mutation::SetStoredVersion(_)));
+            for verb in verbs(step, object) {
+                let namespace = object.kind.namespaced.then_some(&object.namespace);
+                rights.entry((&object.kind.group, &object.kind.plural, is_status, verb)).or_default().insert(namespace);
+            }
+        }
+        let right = |((group, plural, is_status, verb), namespaces): (
+            (&String, &String, bool, _),
+            BTreeSet<Option<&String>>,
+        )| Right {
+            verb,
+            group: group.clone(),
+            resource: if is_status { format!("{plural}/status") } else { plural.clone() },
+            namespaces: namespaces.into_iter().map(Option::<&String>::cloned).collect(),
+        };
+        rights.into_iter().map(right).collect()
+    }
+
+    /// What must be in the record before this stage may write.
+    pub fn entries(&self, stage: Stage, cleans_up: bool, record: Option<&Record>) -> Vec<Entry<'_>> {
+        let mut entries = Vec::new();
+        let is_new_resource = |it: &Unsaved| {
+            it.role == Role::Resource && record.is_some_and(|record| !record.members.contains_key(&it.object.uid))
+        };
+        let milestones = [
+            (Milestone::Joined, self.unsaved.iter().any(is_new_resource)),
+            (Milestone::CleanedUp, cleans_up && stage > Stage::Finalize),
+        ];
+        for (milestone, is_reached) in milestones {
+            if is_reached && !record.is_some_and(|record| record.reached(milestone)) {
+                entries.push(Entry::Milestone(milestone));
+            }
+        }
+        entries.extend(self.unsaved.iter().map(|Unsaved { object, role, has_own_finalizer, with_body }| {
+            if *with_body {
+                Entry::saving(object, *role, *has_own_finalizer)
+            } else {
+                Entry::listing(object, *role, *has_own_finalizer)
+            }
+        }));
+        entries.extend(self.newly_spared.iter().cloned().map(|(uid, why)| Entry::Spared { uid, why }));
+
+        // The marks on a namespace are recorded at the start, since later ones are another install's.
+        let due = self.steps.iter().filter(|step| step.stage == stage || step.action == Some(Action::Unmark));
+        entries.extend(
+            due.filter_map(change).filter(|change| record.is_none_or(|it| it.lacks(change))).map(Entry::Change),
+        );
+        entries.extend(self.newly_skipped(stage, cleans_up, record).cloned().map(Entry::Skipped));
+        entries
+    }
+
+    fn newly_skipped<'p>(
+        &'p self,
+        stage: Stage,
+        cleans_up: bool,
+        record: Option<&'p Record>,
+    ) -> impl Iterator<Item = &'p Finding> {
+        fn key(finding: &Finding) -> (&str, &str, &str, Reason) {
+            (&finding.kind, &finding.namespace, &finding.name, finding.reason)
+        }
+        let mut known: HashSet<_> = record.into_iter().flat_map(|record| &record.skipped).map(key).collect();
+        // Under Delete, a later stage's cleanup may yet run.
+        let certain = self
+            .steps
+            .iter()
+            .filter(move |step| step.stage == stage || !cleans_up || step.action == Some(Action::Orphan));
+        let foreseen = self.skipped.iter().filter(|finding| finding.is_seen_only_at_start());
+        certain
+            .filter_map(|step| step.skips.as_deref())
+            .chain(foreseen)
+            .filter(move |finding| known.insert(key(finding)))
+    }
+}
+
+/// A deletion's inverse is the saved object, so of a deletion only the finalizers that it removes are a change.
+fn change(step: &Step) -> Option<Change> {
+    let (object, mutation) = (step.object.as_ref()?, step.mutation()?);
+    let (action, undo) = match (step.action, mutation) {
+        (Some(Action::Resume), _) => return None,
+        (_, Mutation::Delete(deletion)) => (Action::RemoveFinalizers, deletion.release()?.inverse()?),
+        (Some(action), _) => (action, mutation.inverse()?),
+        (None, Mutation::RemoveOwners(_)) => (Action::Detach, mutation.inverse()?),
+        (None, _) => (Action::RemoveFinalizers, mutation.inverse()?),
+    };
+    Some(Change { id: object.identity(), action, undo })
+}
+
+fn verbs(step: &Step, object: &Object) -> Vec<&'static str> {
+    let mut verbs = match &step.work {
+        Work::Write(Mutation::Delete(deletion)) if deletion.strip.is_empty() => vec!["delete", "watch"],
+        Work::Write(Mutation::Delete(_)) => vec!["patch", "delete", "watch"],
+        Work::Write(Mutation::Create { .. }) => vec!["create", "delete", "watch"],
+        Work::Write(_) => vec!["patch"],
+        // It may have to be deleted for its StatefulSet.
+        Work::AwaitGone
+            if step.stage == Stage::Stop && object.owners.iter().any(|it| it.group_kind() == builtin::STATEFUL_SET) =>
+        {
+            vec!["delete", "watch"]
+        }
+        Work::AwaitGone | Work::AwaitCondition(_) => vec!["watch"],
+        Work::Nothing | Work::ConfirmPresent => Vec::new(),
+    };
+    if object.kind.is_aggregated && step.action.is_some_and(Action::removes) {
+        verbs.push("get");
+    }
+    verbs
+}

@@ -1,0 +1,138 @@
+//! The second pass: one verdict for each object that the selection reaches.
+
+mod cascade;
+mod fates;
+pub mod install;
+mod leftovers;
+pub mod namespace;
+mod protection;
+mod pruning;
+pub mod repairs;
+
+pub use fates::Fates;
+pub use leftovers::calls_install;
+pub use protection::why_spared;
+
+use super::{
+    fate::{Evidence, Fate, Strength},
+    intent::Intent,
+    select::{Selection, rights_left_elsewhere},
+};
+use crate::{
+    api::CrdPolicy,
+    index::{Index, Node, Nodes, gitops, references},
+    model::builtin,
+    record::{Milestone, Role, Spared},
+};
+
+pub fn decide<'a>(index: &'a Index<'a>, intent: &'a Intent<'a>, selection: &Selection<'a>) -> Fates<'a> {
+    let mut fates = Fates::new(index, intent, selection.made.clone());
+    recall_what_stays(&mut fates);
+    if intent.removes_install() {
+        install::decide(&mut fates, selection);
+        leftovers::take(&mut fates);
+    } else {
+        take_named_objects(&mut fates, selection);
+    }
+    take_companions(&mut fates);
+    apply_exceptions(&mut fates);
+    fates.is_cleaning_up = are_cleanups_due(&fates);
+    namespace::take_by_policy(&mut fates);
+
+    let mut fates = cascade::spread(&fates);
+    namespace::note_what_managers_made(&mut fates);
+    namespace::take_if_empty(&mut fates);
+    name_what_is_left(&mut fates);
+    fates
+}
+
+/// What an earlier pass spared stays spared, though the owners and inventories that showed why may be gone.
+fn recall_what_stays(fates: &mut Fates) {
+    for (uid, whys) in fates.intent.record.iter().flat_map(|record| &record.spared) {
+        let Some(node) = fates.index.by_uid(uid) else { continue };
+        for why in whys {
+            match why {
+                Spared::Kept(why) | Spared::KeptCrd(why) => fates.keep(node, why),
+                Spared::Exempt if fates.intent.cleans_up => drop(fates.exempt.insert(node)),
+                Spared::Exempt | Spared::Made => {}
+            }
+        }
+    }
+}
+
+fn take_named_objects<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>) {
+    for (&node, &evidence) in &selection.matched {
+        if !fates.intent.cleans_up && node.is_any(&builtin::VOLUMES) {
+            fates.keep(node, "Orphan keeps volumes and claims");
+        }
+        fates.take(node, Role::Resource, evidence);
+        if fates.index.is_custom(node) {
+            fates.operator.kinds.insert(node.object.kind.group_kind());
+            fates.operator.groups.insert(&node.object.kind.group);
+        }
+    }
+}
+
+fn take_companions(fates: &mut Fates) {
+    let Fates { index, intent, .. } = *fates;
+    if intent.crd_policy == Some(CrdPolicy::Keep) {
+        return;
+    }
+    let recorded: Vec<_> = intent.recorded(index, |role| role == Role::Companion).into_keys().collect();
+    let anchors: Nodes = fates.with_role(Role::is_resource).iter().chain(&recorded).copied().collect();
+    let companions = references::companions(index, &anchors, intent.install_namespace());
+    // A package's CRDs are install, and need a target that names an install.
+    for node in companions.into_iter().chain(recorded).filter(|&node| index.is_custom(node)) {
+        fates.take(node, Role::Companion, Evidence::Companion);
+    }
+}
+
+/// Under `Delete`: sets aside what `orphan` lists, with all that it made.
+fn apply_exceptions(fates: &mut Fates) {
+    let index = fates.index;
+    let listed: Vec<_> = fates.intent.exceptions.iter().flat_map(|filter| filter.matching(index)).collect();
+    // What a released object made has lost its owner, but must still be spared.
+    let mut pending: Vec<_> = std::mem::take(&mut fates.exempt).into_iter().chain(listed.clone()).collect();
+    while let Some(node) = pending.pop() {
+        if fates.exempt.insert(node) {
+            pending.extend(index.dependents(node).iter().chain(&gitops::applied(index, node).objects));
+        }
+    }
+    for node in listed {
+        if fates.role(node) == Some(Role::Install) {
+            fates.keep(node, "orphan lists it");
+        }
+    }
+}
+
+/// An object that arrives as its controller stops is owed its cleanup too, so that controller starts again.
+fn are_cleanups_due(fates: &Fates) -> bool {
+    let Fates { index, intent, .. } = *fates;
+    let is_owed = |node: Node, finalizer: &str| {
+        !builtin::is_kubernetes_finalizer(finalizer)
+            && !intent.lists_as_foreign(finalizer)
+            && !intent.forces(index, node, finalizer)
+    };
+    let awaits_cleanup = |&node: &Node| {
+        let is_late = intent.member(&node).is_none_or(|member| member.is_late);
+        is_late
+            && fates.controller_stops(node)
+            && fates.cleans_up(node)
+            && node.finalizers.iter().any(|it| is_owed(node, it))
+    };
+    let were_done = intent.record.is_some_and(|record| record.reached(Milestone::CleanedUp));
+    intent.cleans_up && (!were_done || fates.with_role(Role::is_resource).iter().any(awaits_cleanup))
+}
+
+fn name_what_is_left(fates: &mut Fates) {
+    let Some(install) = fates.intent.install() else { return };
+    if !fates.takes_nothing()
+        && let Some(namespace) = fates.install_namespace()
+    {
+        fates.propose(namespace, Fate::stays(Strength::Unproven, "namespacePolicy keeps it"));
+    }
+    for node in rights_left_elsewhere(fates.index, install) {
+        let why = "it has the install's labels, but is outside the install namespace";
+        fates.propose(node, Fate::stays(Strength::Unproven, why));
+    }
+}

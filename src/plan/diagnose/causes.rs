@@ -1,0 +1,318 @@
+//! Why one object that is terminating has not gone. A teardown and a scan both ask this.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use crate::{
+    api::{Command, Finding, Reason, Remedy, profile::SuspendedDeletion},
+    index::{
+        Index, IndexedKind, Node, finalizers, gitops,
+        references::{self, Address, Link},
+        webhooks,
+        workloads::{self, Health},
+    },
+    model::{GroupKind, builtin},
+    plan::findings::Findings,
+    profiles::path::values,
+    text::{clip, some_of},
+};
+
+pub const SKIP: &str = "to skip its cleanup";
+
+pub struct Cause {
+    pub finding: Finding,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Certainty {
+    /// It will not end by itself, so it is reported at once.
+    Certain,
+    /// It is reported once `stuckAfter` has passed.
+    Likely,
+    /// The teardown is about to end it, so it is reported only once that has stood still.
+    OnlyIfIdle,
+}
+
+/// What the asker means to do. The defaults are those of an onlooker.
+pub trait Standpoint<'a> {
+    /// How to take these finalizers off this object.
+    fn ways_to_skip(&self, node: Node<'a>, finalizers: &[&String]) -> Remedy;
+
+    fn way_to_skip_all(&self) -> Option<Remedy> {
+        None
+    }
+
+    fn removes(&self, _: Node<'a>) -> bool {
+        false
+    }
+
+    /// Whether it is about to remove a finalizer from this object.
+    fn releases(&self, _: Node<'a>) -> bool {
+        false
+    }
+
+    fn is_operators_finalizer(&self, _: Node<'a>, _finalizer: &str) -> bool {
+        false
+    }
+
+    /// Whether a finalizer that it does not recognise may be this object's own cleanup, under way.
+    fn expects_unknown_cleanup(&self, _: Node<'a>) -> bool {
+        false
+    }
+
+    /// Whether it means another controller to clean this object up.
+    fn expects_others_cleanup(&self, _: Node<'a>) -> bool {
+        false
+    }
+
+    fn links(&self, node: Node<'a>) -> Vec<Link<'a>>;
+
+    fn health(&self, kind: &IndexedKind<'a>) -> Health<'a>;
+
+    /// The name of an unavailable APIService that will stay.
+    fn stale_api(&self) -> Option<String>;
+}
+
+/// Asks with no request in mind. The function says how to skip a cleanup.
+pub struct Onlooker<'a, F>(pub &'a Index<'a>, pub F);
+
+impl<'a, F: Fn(Node<'a>, &[&String]) -> Remedy> Standpoint<'a> for Onlooker<'a, F> {
+    fn ways_to_skip(&self, node: Node<'a>, finalizers: &[&String]) -> Remedy {
+        self.1(node, finalizers)
+    }
+
+    fn links(&self, node: Node<'a>) -> Vec<Link<'a>> {
+        references::all(self.0, node, &BTreeSet::new())
+    }
+
+    fn health(&self, kind: &IndexedKind<'a>) -> Health<'a> {
+        workloads::controller_health(self.0, kind, None)
+    }
+
+    fn stale_api(&self) -> Option<String> {
+        webhooks::stale_apis(self.0).into_iter().next().map(|api| api.name)
+    }
+}
+
+pub struct Explainer<'a, S> {
+    index: &'a Index<'a>,
+    standpoint: S,
+    health: HashMap<GroupKind<'a>, Health<'a>>,
+    wakes: Findings,
+}
+
+impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
+    pub fn new(index: &'a Index<'a>, standpoint: S) -> Self {
+        Self { index, standpoint, health: HashMap::new(), wakes: Findings::default() }
+    }
+
+    /// The objects whose change might end a cause that was given.
+    pub(super) fn into_wakes(self) -> Findings {
+        self.wakes
+    }
+
+    /// Nothing, if it only waits for something that is explained by itself.
+    pub fn explain(&mut self, node: Node<'a>, held_by: &[&String]) -> Option<Cause> {
+        let index = self.index;
+        if node.kind.namespaced
+            && index.lacks(builtin::NAMESPACE, "", &node.namespace)
+            && !self.standpoint.removes(node)
+        {
+            let create = Command::kubectl(["create", "namespace", &node.namespace]);
+            return Some(cause(
+                node,
+                Reason::NamespaceMissing,
+                true,
+                "its namespace was force-finalized around it",
+                create,
+            ));
+        }
+        let (kubernetes, others): (Vec<&String>, Vec<_>) =
+            held_by.iter().partition(|it| builtin::is_kubernetes_finalizer(it));
+        let (own, foreign): (Vec<&String>, Vec<_>) = others.into_iter().partition(|it| {
+            finalizers::is_of_own_controller(index, node, it)
+                || (index.is_custom(node) && self.standpoint.is_operators_finalizer(node, it))
+        });
+        if !own.is_empty() {
+            Some(self.own_controller(node, &own))
+        } else if !foreign.is_empty() {
+            Some(self.another_controller(node, &foreign))
+        } else if node.is_any(&builtin::CONTAINERS) {
+            self.container(node, &kubernetes)
+        } else {
+            Some(remade_dependent(index, node).unwrap_or_else(|| held_by_kubernetes(index, node, &kubernetes)))
+        }
+    }
+
+    fn health(&mut self, node: Node<'a>) -> Health<'a> {
+        let entry = self.health.entry(node.object.kind.group_kind());
+        entry.or_insert_with(|| self.standpoint.health(self.index.kind_of(node))).clone()
+    }
+
+    fn own_controller(&mut self, node: Node<'a>, held_by: &[&String]) -> Cause {
+        let (index, skip) = (self.index, self.standpoint.ways_to_skip(node, held_by));
+        let hangs = index.known(node).suspend.filter(|switch| switch.on_delete == SuspendedDeletion::Hangs);
+        if let Some(switch) = hangs.filter(|_| gitops::is_suspended(index, node)) {
+            self.wakes.wake_on(node);
+            let remedy = Remedy::run("Resume it", [Command::on("patch", &node).merging(&switch.turn_off())]).or(skip);
+            return cause(node, Reason::Suspended, true, "it is suspended, so its controller ignores it", remedy);
+        }
+        let (reported, health) = (failing_condition(&index.body(node)), self.health(node));
+        let is_down = matches!(health, Health::Gone { certain: true } | Health::NotReady { evidence: Some(_), .. });
+        if let Some((is_certain, address)) = self.missing_reference(node, &reported)
+            && (is_certain || !is_down)
+        {
+            self.wakes.wake_on_address(index, &address);
+            let message = format!("its cleanup needs {address}, which is missing{reported}");
+            return cause(
+                node,
+                Reason::MissingReference,
+                is_certain,
+                message,
+                Remedy::from(format!("Restore {address}")).or(skip),
+            );
+        }
+        let finalizers = some_of(held_by);
+        match health {
+            Health::Gone { certain } => {
+                let ways = [skip].into_iter().chain(self.standpoint.way_to_skip_all());
+                let remedy = ways.fold(Remedy::from("Install the controller again"), Remedy::or);
+                cause(
+                    node,
+                    Reason::ControllerGone,
+                    certain,
+                    format!("no controller was found to release {finalizers}"),
+                    remedy,
+                )
+            }
+            Health::NotReady { workload, evidence } => {
+                self.wakes.wake_on(workload);
+                let why = evidence.as_deref().unwrap_or("no Pod of it is Ready");
+                let message = format!("its controller {workload} must release {finalizers}, but {why}");
+                let command = if index.body(workload)["spec"]["replicas"] == 0 {
+                    Command::on("scale", &workload).with(["--replicas", "1"])
+                } else {
+                    Command::on("describe", &workload)
+                };
+                let remedy = Remedy::run("Bring it up", [command]).or(skip);
+                cause(node, Reason::ControllerNotReady, evidence.is_some(), message, remedy)
+            }
+            Health::Ready => {
+                let message = format!("its controller runs, but has not released {finalizers}{reported}");
+                cause(node, Reason::CleanupPending, false, message, look_at(node).or(skip))
+            }
+        }
+    }
+
+    /// A guessed reference is certain only if the object's own condition names it.
+    fn missing_reference(&self, node: Node<'a>, reported: &str) -> Option<(bool, Address)> {
+        let links = self.standpoint.links(node).into_iter().filter(|link| link.needed || link.rule.is_none());
+        let missing = links.filter_map(|link| link.missing.map(|it| (link.needed || reported.contains(&it.name), it)));
+        missing.min_by_key(|(is_certain, _)| !is_certain)
+    }
+
+    fn another_controller(&mut self, node: Node<'a>, held_by: &[&String]) -> Cause {
+        let may_be_working = self.standpoint.expects_others_cleanup(node)
+            || (self.standpoint.expects_unknown_cleanup(node)
+                && !(self.index.is_custom(node) && matches!(self.health(node), Health::Gone { certain: true })));
+        let message = format!("another controller's finalizer holds it: {}", some_of(held_by));
+        let remedy = Remedy::from("Have that controller release it").or(self.standpoint.ways_to_skip(node, held_by));
+        cause(node, Reason::ForeignFinalizer, !may_be_working, message, remedy)
+    }
+
+    fn container(&mut self, node: Node<'a>, held_by: &[&String]) -> Option<Cause> {
+        let (index, is_namespace) = (self.index, node.is(builtin::NAMESPACE));
+        // Kubernetes deletes nothing else in a namespace until its Pods are gone.
+        let holding = index
+            .contents(node)
+            .into_iter()
+            .filter(|it| !is_namespace || !it.finalizers.is_empty() || it.is(builtin::POD));
+        let inside = holding.min_by_key(|it| (!it.is(builtin::POD), !it.is_terminating(), it.finalizers.is_empty()));
+        if is_namespace
+            && inside.is_none_or(|held| self.standpoint.releases(held))
+            && let Some(name) = self.standpoint.stale_api()
+        {
+            self.wakes.wake_on_kind(index, builtin::API_SERVICE, None, Some(&name));
+            let message = format!("it cannot be emptied while the APIService {name} is unavailable");
+            let delete = Command::kubectl(["delete", "apiservice", &name]);
+            let remedy = Remedy::run("Bring its backend back, or have its owner remove it", [delete]);
+            return Some(cause(node, Reason::StaleDiscovery, true, message, remedy));
+        }
+        if let Some(held) = inside {
+            let (is_certain, message) = (!held.finalizers.is_empty(), format!("it waits for {held}"));
+            let waiting = cause(node, Reason::WaitingFor, is_certain, message, Command::on("describe", &held));
+            return (!self.standpoint.removes(held)).then_some(waiting);
+        }
+        let others = if is_namespace { finalizers::in_namespace_spec(index, node) } else { Vec::new() };
+        if !others.is_empty() {
+            let message = format!("another controller's entry in spec.finalizers holds it: {}", some_of(others));
+            return Some(cause(node, Reason::ForeignFinalizer, false, message, "Have that controller remove it"));
+        }
+        Some(Cause { certainty: Certainty::OnlyIfIdle, ..held_by_kubernetes(index, node, held_by) })
+    }
+}
+
+/// A deletion in the foreground ends only when no dependent is left, so never while they are made again.
+fn remade_dependent<'a>(index: &Index<'a>, node: Node<'a>) -> Option<Cause> {
+    if !node.finalizers.iter().any(|finalizer| finalizer == builtin::FOREGROUND_FINALIZER) {
+        return None;
+    }
+    let remade = index.dependents(node).iter().find(|dependent| dependent.created > node.deleted)?;
+    let message = format!("it is being deleted in the foreground, but its dependents are made again, such as {remade}");
+    let delete = Command::on("delete", &node).with(["--cascade=background", "--wait=false"]);
+    Some(cause(
+        node,
+        Reason::KubernetesFinalizer,
+        true,
+        message,
+        Remedy::run("Delete it in the background instead", [delete]),
+    ))
+}
+
+fn held_by_kubernetes(index: &Index, node: Node, finalizers: &[&String]) -> Cause {
+    let reported = failing_condition(&index.body(node));
+    if finalizers.is_empty() {
+        return cause(
+            node,
+            Reason::StillStopping,
+            false,
+            format!("Kubernetes has not finished deleting it{reported}"),
+            look_at(node),
+        );
+    }
+    let message = format!("Kubernetes holds it with {}, which is never removed{reported}", some_of(finalizers));
+    cause(node, Reason::KubernetesFinalizer, false, message, look_at(node))
+}
+
+pub fn look_at(node: Node) -> Remedy {
+    let words = if node.is(builtin::POD) {
+        "Do not force-delete it unless its node is off: it would go on running, unseen. See why it has not stopped"
+    } else {
+        "See why"
+    };
+    Remedy::run(words, [Command::on("describe", &node)])
+}
+
+fn cause(node: Node, reason: Reason, is_certain: bool, message: impl AsRef<str>, remedy: impl Into<Remedy>) -> Cause {
+    let certainty = if is_certain { Certainty::Certain } else { Certainty::Likely };
+    Cause { finding: Finding::about(&node, reason, message, remedy), certainty }
+}
+
+/// The object's own account of what is wrong, to end a message with. It is empty if there is none.
+fn failing_condition(body: &Value) -> String {
+    let is_failing = |condition: &&Value| {
+        let name = condition["type"].as_str().unwrap_or_default();
+        let is_bad_news = ["Stalled", "Fail", "Error", "Degraded", "Remaining"].iter().any(|word| name.contains(word));
+        condition["status"] == if is_bad_news { "True" } else { "False" }
+            && name != "Reconciling"
+            && condition["message"].as_str().is_some_and(|message| !message.is_empty())
+    };
+    let Some(condition) = values(body, "status.conditions[]").into_iter().find(is_failing) else {
+        return String::new();
+    };
+    let [name, status, message] =
+        ["type", "status", "message"].map(|field| condition[field].as_str().unwrap_or_default());
+    format!("; it reports {name}={status}: \"{}\"", clip(message, 300))
+}

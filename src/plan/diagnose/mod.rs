@@ -1,0 +1,176 @@
+//! The pass that finds what is stuck, and why.
+
+pub mod causes;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::json;
+
+use self::causes::{Explainer, Standpoint};
+use super::{
+    decide::{Fates, namespace::stale_apis_that_stay},
+    disposal::Disposals,
+    finalizers,
+    findings::Findings,
+    pause::Pauses,
+};
+use crate::{
+    api::{Command, Finding, Reason, Remedy},
+    index::{IndexedKind, Node, finalizers::has_cleanup, references, workloads},
+    record::Role,
+};
+
+/// How long a deletion gets before even a known cause is reported, so that a controller that is
+/// about to answer does not stall the request.
+pub const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Diagnosis {
+    pub finding: Finding,
+    /// Finalizers that `finalizers.force` takes off it.
+    pub forced: Vec<String>,
+}
+
+pub type Stuck<'a> = BTreeMap<Node<'a>, Diagnosis>;
+
+pub(super) fn diagnose<'a>(
+    fates: &Fates<'a>,
+    pauses: &Pauses<'a>,
+    disposals: &Disposals<'a>,
+    findings: &mut Findings,
+) -> Stuck<'a> {
+    let mut stuck = terminating(fates, disposals, findings);
+    let missing = held_back(fates, findings).into_iter();
+    stuck.extend(missing.map(|(node, finding)| (node, Diagnosis { finding, forced: finalizers::forced(fates, node) })));
+    let slow = [slow_pods(fates, pauses), not_collected(fates)].concat();
+    if !slow.is_empty() && findings.has_waited(fates.intent.history.idle, fates.intent.stuck_after) {
+        for (node, finding) in slow {
+            stuck.entry(node).or_insert(Diagnosis { finding, forced: Vec::new() });
+        }
+    }
+    stuck
+}
+
+fn terminating<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, findings: &mut Findings) -> Stuck<'a> {
+    let Fates { index, intent, .. } = *fates;
+    let mut explainer = Explainer::new(index, Teardown { fates, disposals });
+    let mut stuck = Stuck::new();
+    for (node, _) in fates.all_going().filter(|(node, _)| node.is_terminating()) {
+        let releases = disposals.releases(node);
+        let held_by: Vec<_> = node.finalizers.iter().filter(|it| !releases.contains(it)).collect();
+        if held_by.is_empty() && !releases.is_empty() {
+            continue;
+        }
+        let Some(cause) = explainer.explain(node, &held_by) else { continue };
+        let age = node.deleted.and_then(|since| index.snapshot.now.duration_since(since).try_into().ok());
+        let (waited, patience) = match cause.certainty {
+            causes::Certainty::Certain => (age.unwrap_or_default(), GRACE.min(intent.stuck_after)),
+            causes::Certainty::Likely => (age.unwrap_or_default(), intent.stuck_after),
+            causes::Certainty::OnlyIfIdle => (intent.history.idle.min(age.unwrap_or_default()), intent.stuck_after),
+        };
+        if findings.has_waited(waited, patience) {
+            stuck.insert(node, Diagnosis { finding: cause.finding, forced: finalizers::forced(fates, node) });
+        }
+    }
+    findings.extend(explainer.into_wakes());
+    stuck
+}
+
+/// Objects whose controller would skip their cleanup for want of something. They are not deleted meanwhile.
+fn held_back<'a>(fates: &Fates<'a>, findings: &mut Findings) -> Vec<(Node<'a>, Finding)> {
+    let (index, mut held) = (fates.index, Vec::new());
+    if !fates.is_cleaning_up {
+        return held;
+    }
+    for node in fates.with_role(|role| role.is_resource() || role == Role::Inventory) {
+        if !node.is_held() || node.is_terminating() || !fates.cleans_up(node) || fates.is_taken_over(node) {
+            continue;
+        }
+        let needs =
+            references::declared(index, node, |rule| rule.skips_if_missing).into_iter().filter(|link| link.needed);
+        if let Some(address) = needs.filter_map(|link| link.missing).next()
+            && has_cleanup(index, node)
+        {
+            findings.wake_on_address(index, &address);
+            let message = format!("its cleanup needs {address}, which is missing, and its controller would skip it");
+            let own = finalizers::operators(fates, node);
+            let force = fates.intent.edit_to_force(causes::SKIP, &node, &Vec::from_iter(&own));
+            let remedy = Remedy::from(format!("Restore {address}")).or(force);
+            held.push((node, Finding::about(&node, Reason::MissingReference, message, remedy)));
+        }
+    }
+    held
+}
+
+fn slow_pods<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>) -> Vec<(Node<'a>, Finding)> {
+    if fates.is_cleaning_up {
+        return Vec::new();
+    }
+    let stopped = pauses.stops.iter().filter(|stop| stop.patch.is_none());
+    let of_workloads = stopped.flat_map(|stop| stop.pods.iter().map(|&pod| (pod, stop.workload.to_string())));
+    let strays = pauses.stray_pods.iter().map(|&pod| (pod, "a controller that has been deleted".to_owned()));
+    let finding = |(pod, workload): (Node<'a>, String)| {
+        let message = format!("it belongs to {workload}, and nothing is released until it is gone");
+        (pod, Finding::about(&pod, Reason::StillStopping, message, causes::look_at(pod)))
+    };
+    of_workloads.chain(strays).map(finding).collect()
+}
+
+/// What lost its last owner and still has not begun to go.
+fn not_collected<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, Finding)> {
+    let left = fates
+        .all_going()
+        .filter(|(node, it)| it.role == Role::Collected && it.taken_by.is_none() && !node.is_terminating());
+    let message = "its owner is gone, but the garbage collector has not taken it";
+    left.map(|(node, _)| (node, Finding::about(&node, Reason::StillStopping, message, Command::on("delete", &node))))
+        .collect()
+}
+
+struct Teardown<'t, 'a> {
+    fates: &'t Fates<'a>,
+    disposals: &'t Disposals<'a>,
+}
+
+impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
+    fn ways_to_skip(&self, node: Node<'a>, finalizers: &[&String]) -> Remedy {
+        self.fates.intent.edit_to_force(causes::SKIP, &node, finalizers)
+    }
+
+    fn way_to_skip_all(&self) -> Option<Remedy> {
+        Some(self.fates.intent.edit("to skip every cleanup", json!({"deletionPolicy": "Orphan", "orphan": null})))
+    }
+
+    fn removes(&self, node: Node<'a>) -> bool {
+        self.fates.goes(node)
+    }
+
+    fn releases(&self, node: Node<'a>) -> bool {
+        !self.disposals.releases(node).is_empty()
+    }
+
+    fn is_operators_finalizer(&self, node: Node<'a>, finalizer: &str) -> bool {
+        finalizers::is_operators(self.fates, node, finalizer)
+    }
+
+    fn expects_unknown_cleanup(&self, node: Node<'a>) -> bool {
+        self.fates.cleans_up(node) && !self.fates.intent.member(&node).is_some_and(|member| member.had_own_finalizer)
+    }
+
+    fn expects_others_cleanup(&self, node: Node<'a>) -> bool {
+        self.fates.intent.cleans_up
+            && self.fates.role(node).is_none_or(|role| !role.is_resource() && role != Role::Content)
+    }
+
+    fn links(&self, node: Node<'a>) -> Vec<references::Link<'a>> {
+        references::all(self.fates.index, node, &self.fates.operator.kinds)
+    }
+
+    fn health(&self, kind: &IndexedKind<'a>) -> workloads::Health<'a> {
+        let is_installs =
+            self.fates.intent.removes_install() && self.fates.operator.kinds.contains(&kind.definition().group_kind());
+        workloads::controller_health(self.fates.index, kind, is_installs.then(|| self.fates.controllers()).as_deref())
+    }
+
+    fn stale_api(&self) -> Option<String> {
+        stale_apis_that_stay(self.fates).into_iter().next().map(|api| api.name)
+    }
+}

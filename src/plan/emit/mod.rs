@@ -1,0 +1,24 @@
+//! The pass that turns verdicts into steps. It decides nothing about what goes.
+
+mod prepare;
+mod probe;
+mod removal;
+mod repair;
+mod schedule;
+mod undo;
+
+use self::schedule::Schedule;
+use super::{decide::Fates, diagnose::Stuck, disposal::Disposals, pause::Pauses, step::Steps};
+
+pub fn emit<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>, disposals: &Disposals<'a>, stuck: &Stuck<'a>) -> Steps<'a> {
+    let mut steps = Steps::default();
+    repair::recreate_namespaces(fates, disposals, &mut steps);
+    let stops = prepare::suspend_and_stop(fates, pauses, &mut steps);
+    repair::crds(fates, &stops, &mut steps);
+    let schedule = Schedule::of(fates, disposals);
+    removal::Remover { fates, pauses, disposals, stuck, schedule: &schedule }.emit(&mut steps);
+    undo::for_late_cleanups(fates, &mut steps);
+    undo::on_what_stays(fates, pauses, &mut steps);
+    probe::for_hidden_controllers(fates, &mut steps);
+    steps
+}

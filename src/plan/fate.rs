@@ -1,0 +1,139 @@
+//! The one verdict on an object, and the rule that settles between two.
+
+use std::fmt;
+
+use crate::{
+    index::{Node, helm::ReleaseName},
+    record::Role,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fate<'a> {
+    Stays(Stay),
+    Goes(Going<'a>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stay {
+    pub why: String,
+    pub strength: Strength,
+}
+
+/// How much it takes to remove an object in spite of a reason for it to stay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// There was only a hint that it should go, so it is named. Any evidence takes it.
+    Unproven,
+    /// One source of evidence disowns it. The request can still select it in another way.
+    Disowned,
+    Protected,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Going<'a> {
+    pub role: Role,
+    pub evidence: Evidence<'a>,
+    /// The object whose deletion takes this one along.
+    pub taken_by: Option<Node<'a>>,
+    /// Why it must stay, though its CRD or namespace would take it. That blocks the plan.
+    pub despite: Option<String>,
+}
+
+/// Why an object is in the plan.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Evidence<'a> {
+    Named,
+    NamedRoot,
+    Selector,
+    ApiGroup,
+    Profile(&'a str),
+    HelmManifest(ReleaseName<'a>),
+    HelmHook(ReleaseName<'a>),
+    HelmBundle(ReleaseName<'a>),
+    HelmMarks(ReleaseName<'a>),
+    HelmRecord(ReleaseName<'a>),
+    /// An unmarked CRD, all of whose objects have the release's marks.
+    HelmObjects(ReleaseName<'a>),
+    Companion,
+    CallsInstall,
+    HeldByController,
+    OwnedBy(Node<'a>),
+    AppliedBy(Node<'a>),
+    CleanupOf(Node<'a>),
+    /// Its CRD or its namespace goes.
+    Inside(Node<'a>),
+    NamespacePolicy,
+    EmptyNamespace,
+    /// The record has it, and what showed why may be gone.
+    Recorded,
+    /// Its deletion can no longer be called off.
+    UnderWay,
+}
+
+impl<'a> Fate<'a> {
+    pub fn stays(strength: Strength, why: impl Into<String>) -> Self {
+        Self::Stays(Stay { why: why.into(), strength })
+    }
+
+    pub fn goes(role: Role, evidence: Evidence<'a>, taken_by: Option<Node<'a>>) -> Self {
+        Self::Goes(Going { role, evidence, taken_by, despite: None })
+    }
+
+    /// The rule of precedence. When one rule says "goes" and another "stays", the object stays or the
+    /// plan blocks, in whichever order they were found. Of two alike, the first stands.
+    pub fn settle(self, later: Self) -> Self {
+        match (self, later) {
+            (Self::Stays(first), Self::Stays(later)) if later.strength > first.strength => Self::Stays(later),
+            (Self::Stays(stay), Self::Goes(going)) | (Self::Goes(going), Self::Stays(stay)) => {
+                let gives_way = match stay.strength {
+                    Strength::Unproven => true,
+                    Strength::Disowned => going.role.is_target(),
+                    Strength::Protected => false,
+                };
+                match going.evidence {
+                    _ if gives_way => Self::Goes(going),
+                    Evidence::UnderWay => Self::Goes(going),
+                    Evidence::Inside(_) => Self::Goes(Going { despite: going.despite.or(Some(stay.why)), ..going }),
+                    _ => Self::Stays(stay),
+                }
+            }
+            (first, _) => first,
+        }
+    }
+}
+
+impl Going<'_> {
+    /// Whether a manager, the garbage collector or its namespace deletes it, so that we only wait.
+    pub fn is_removed_by_others(&self) -> bool {
+        matches!(self.role, Role::Pruned | Role::Collected | Role::Content)
+    }
+}
+
+impl fmt::Display for Evidence<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Named => f.write_str("target.resources names it"),
+            Self::NamedRoot => f.write_str("target.roots names it"),
+            Self::Selector => f.write_str("it has the labels of target.selector"),
+            Self::ApiGroup => f.write_str("its group is in target.apiGroups"),
+            Self::Profile(name) => write!(f, "the profile {name} describes it"),
+            Self::HelmManifest(release) => write!(f, "{release} lists it"),
+            Self::HelmHook(release) => write!(f, "it is left of a hook of {release}"),
+            Self::HelmBundle(release) => write!(f, "{release} bundles it"),
+            Self::HelmMarks(release) => write!(f, "it has the marks of {release}, whose records are lost"),
+            Self::HelmRecord(release) => write!(f, "it is a record of {release}"),
+            Self::HelmObjects(release) => write!(f, "all of its objects have the marks of {release}"),
+            Self::Companion => f.write_str("a profile ties it to a target"),
+            Self::CallsInstall => f.write_str("it calls the operator, and would block writes without it"),
+            Self::HeldByController => f.write_str("a Pod of the controller holds it"),
+            Self::OwnedBy(owner) => write!(f, "its owner {owner} goes"),
+            Self::AppliedBy(manager) => write!(f, "{manager} applied it, and goes"),
+            Self::CleanupOf(cause) => write!(f, "the cleanup of {cause} deletes it"),
+            Self::Inside(container) => write!(f, "it goes with {container}"),
+            Self::NamespacePolicy => f.write_str("namespacePolicy deletes it, with all that is in it"),
+            Self::EmptyNamespace => f.write_str("nothing else is left in it"),
+            Self::Recorded => f.write_str("it was in the plan when the teardown began"),
+            Self::UnderWay => f.write_str("its deletion is under way"),
+        }
+    }
+}

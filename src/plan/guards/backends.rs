@@ -1,0 +1,53 @@
+//! Nothing that stays may be left calling a Service that goes.
+
+use crate::{
+    api::{Command, Reason, Remedy, is_part_of_teardown},
+    index::webhooks,
+    model::{Crd, builtin},
+    plan::{
+        decide::{Fates, calls_install},
+        findings::Findings,
+    },
+    text::some_of,
+};
+
+pub fn webhooks_that_stay(fates: &Fates) -> Findings {
+    let mut findings = Findings::default();
+    if !fates.intent.removes_install() {
+        return findings;
+    }
+    for node in fates.index.of_any(&builtin::BACKEND_CALLERS).filter(|&it| !fates.goes(it) && !is_part_of_teardown(&it))
+    {
+        let mut callers = webhooks::callers(fates.index, node);
+        callers.retain(|caller| calls_install(fates, caller));
+        if !callers.is_empty() {
+            let names = some_of(callers.iter().map(|caller| &caller.name));
+            let message = format!("it stays, but {names} would be left calling a backend that is removed");
+            let remedy = Remedy::run("Remove or repoint those entries", [Command::on("edit", &node)]);
+            findings.block(node, Reason::BackendInUse, message, remedy);
+        }
+    }
+    findings
+}
+
+pub fn conversions_that_stay(fates: &Fates) -> Findings {
+    let (Fates { index, operator, .. }, mut findings) = (fates, Findings::default());
+    for crd in index.of(builtin::CRD).filter(|&crd| !crd.never_converts && !fates.goes(crd)) {
+        let is_operators = operator.crds.contains(&crd);
+        if operator.services.is_empty() && !is_operators {
+            continue;
+        }
+        let Some(service) = index.parse::<Crd>(crd).and_then(|crd| crd.conversion_service().cloned()) else { continue };
+        if operator.services.contains(&service) || (is_operators && webhooks::is_missing(index, &service)) {
+            let message = format!(
+                "it stays, but converts through the Service {}/{}, without which its objects cannot be read",
+                service.namespace, service.name
+            );
+            let migrate = "migrate its objects to one version and set spec.conversion.strategy to None";
+            let remedy =
+                Remedy::from("Take it too (crdPolicy: Delete)").or(Remedy::run(migrate, [Command::on("edit", &crd)]));
+            findings.block(crd, Reason::BackendInUse, message, remedy);
+        }
+    }
+    findings
+}

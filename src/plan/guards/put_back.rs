@@ -1,0 +1,59 @@
+//! A target that something would make again must not be removed: it would return without its objects.
+
+use crate::{
+    api::{Command, Reason, Remedy, profile::MarkPlace},
+    plan::{
+        decide::{Fates, install::owner_outside_target},
+        findings::Findings,
+    },
+    record::Role,
+};
+
+pub fn owners_of_install(fates: &Fates) -> Findings {
+    let mut findings = Findings::default();
+    for (node, going) in fates.all_going().filter(|(_, going)| going.role.is_install()) {
+        // What joined by a cascade goes only because its owners do.
+        let Some(owner) =
+            owner_outside_target(fates, node).filter(|&owner| !fates.goes(owner) || going.role == Role::Crd)
+        else {
+            continue;
+        };
+        let remedy = format!("Make a request with {owner} in target.roots");
+        findings.block(node, Reason::OwnedElsewhere, format!("its owner {owner} would bring it back"), remedy);
+        findings.wake_on(owner);
+    }
+    findings
+}
+
+/// Where controllers run on, an owner that outlasts an object makes it again.
+pub fn owners_of_resources(fates: &Fates) -> Findings {
+    let mut findings = Findings::default();
+    for node in fates.with_role(Role::is_resource).into_iter().filter(|node| !node.is_terminating()) {
+        let Some(owner) = fates.index.controller_of(node).filter(|owner| !owner.is_terminating()) else { continue };
+        if !fates.intent.removes_install() && !fates.goes(owner) {
+            let remedy = format!("Make a request that names {owner} too");
+            findings.block(node, Reason::PutBack, format!("its owner {owner} would put it back"), remedy);
+            findings.wake_on(owner);
+        } else if fates.exempt.contains(&node) && fates.goes(owner) && fates.cleans_up(owner) {
+            let message = format!("orphan lists it, but its owner {owner} would make it again and clean it up");
+            findings.block(node, Reason::PutBack, message, fates.intent.edit_to_orphan("List the owner too", &owner));
+        }
+    }
+    findings
+}
+
+/// Such a manager acts minutes or days later, so watching for an undone write would not notice it.
+pub fn manager_marks(fates: &Fates) -> Findings {
+    let marks: Vec<_> = fates.index.catalog.iter().flat_map(|(_, profile)| &profile.manager_marks).collect();
+    let mut findings = Findings::default();
+    for node in fates.with_role(Role::is_target).into_iter().filter(|node| !node.is_terminating()) {
+        let Some(mark) = marks.iter().find(|mark| mark.is_on(&node)) else { continue };
+        let verb = if mark.place == MarkPlace::Label { "label" } else { "annotate" };
+        let unmark = Command::on(verb, &node).with([&*format!("{}-", mark.key)]);
+        let remedy = Remedy::run(format!("{}. Once it has let go, remove its mark", mark.remedy), [unmark]);
+        let message =
+            format!("{} would put it back, as its mark {} shows, and cannot be suspended", mark.manager, mark.key);
+        findings.block(node, Reason::PutBack, message, remedy);
+    }
+    findings
+}

@@ -1,0 +1,110 @@
+//! What is shared is not taken.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::{
+    api::{Command, Finding, Reason, Remedy},
+    index::{
+        IndexedKind, Node, Nodes,
+        rbac::{self, Access},
+        references, workloads,
+    },
+    model::builtin,
+    plan::{decide::Fates, findings::Findings, pause::controllers::helpers},
+    record::Action,
+};
+
+/// A workload outside the target that still serves one of its CRDs.
+pub fn second_installs(fates: &Fates) -> Findings {
+    let (Fates { index, intent, .. }, mut findings) = (fates, Findings::default());
+    let helpers = helpers(fates);
+    let is_outside = |&workload: &Node| {
+        !fates.goes(workload)
+            && !fates.made.contains(&workload)
+            && !helpers.contains(&workload)
+            && !intent.we_did(&workload, Action::Stop)
+    };
+    let (copies, mut reported) = (copies_of_controllers(fates), Nodes::new());
+    for crd in index.of(builtin::CRD).filter(|crd| fates.goes(*crd) || fates.operator.crds.contains(crd)) {
+        let Some(kind) = index.defined_by(crd) else { continue };
+        for workload in servers_that_would_lose(fates, crd, kind, &copies).into_iter().filter(is_outside) {
+            if workloads::is_running(index, workload) && reported.insert(workload) {
+                let keep_crds = json!({"crdPolicy": "Keep", "deletionPolicy": "Orphan"});
+                let remedy = Remedy::from(
+                    "If it is the operator meant, make a request whose installNamespace and selector cover it",
+                )
+                .or(intent.edit("if it is a second install, keep the CRDs", keep_crds));
+                let message = format!("{workload} still serves it, and is outside the target");
+                findings.blockers.push(Finding::about(&crd, Reason::SharedCRD, message, remedy));
+                findings.wake_on(workload);
+                index.descendants([workload], |_| true).into_iter().take(3).for_each(|pod| findings.wake_on(pod));
+            }
+        }
+    }
+    findings
+}
+
+fn servers_that_would_lose<'a>(
+    fates: &Fates<'a>,
+    crd: Node<'a>,
+    kind: &IndexedKind<'a>,
+    copies: &[Node<'a>],
+) -> Vec<Node<'a>> {
+    let index = fates.index;
+    let servers = rbac::servers(index, kind.definition()).into_iter();
+    if !fates.goes(crd) {
+        // A CRD that stays is no loss, unless we would take the rights of whoever serves it.
+        return servers.filter(|it| it.through.iter().any(|&node| fates.goes(node))).map(|it| it.workload).collect();
+    }
+    let may_write = |&&copy: &&Node| {
+        rbac::account_of(index, copy)
+            .is_some_and(|account| rbac::write_access(index, &account, kind.definition()) > Access::None)
+    };
+    let named = servers.map(|server| server.workload).chain(workloads::installs_by_profile(index, kind));
+    named.chain(copies.iter().filter(may_write).copied()).collect()
+}
+
+/// Workloads that run a controller's images. Broad rights show nothing alone, but with those they do.
+fn copies_of_controllers<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
+    let index = fates.index;
+    if !fates.operator.crds.iter().any(|&crd| fates.goes(crd)) {
+        return Vec::new();
+    }
+    let ours: BTreeSet<_> = fates.controllers().into_iter().map(|it| workloads::images(index, it)).collect();
+    let is_copy = |&workload: &Node| {
+        let images = workloads::images(index, workload);
+        // One may have a sidecar that the other lacks. Sharing only a sidecar is not enough.
+        let is_alike =
+            |ours: &BTreeSet<String>| !ours.is_empty() && (ours.is_subset(&images) || images.is_subset(ours));
+        !images.is_empty() && ours.iter().any(is_alike)
+    };
+    if ours.is_empty() {
+        return Vec::new();
+    }
+    let kinds = fates.operator.kinds.iter().filter_map(|&kind| Some(index.kind(kind)?.definition()));
+    rbac::any_writers(index, &kinds.collect::<Vec<_>>()).into_iter().filter(is_copy).collect()
+}
+
+pub fn needed_elsewhere(fates: &Fates) -> Findings {
+    let (index, mut findings) = (fates.index, Findings::default());
+    if fates.takes_nothing() {
+        return findings;
+    }
+    for kind in index.kinds().iter().filter(|kind| kind.known.references.iter().any(|rule| rule.needed)) {
+        let is_outside = |&node: &Node| {
+            (node.is_held() || kind.known.installs) && !fates.goes(node) && !fates.controller_stops(node)
+        };
+        for node in index.nodes_of(kind).filter(is_outside) {
+            let needs = references::declared(index, node, |rule| rule.needed).into_iter().filter(|link| link.needed);
+            if let Some(needed) = needs.filter_map(|link| link.to).find(|&to| fates.goes(to) && !to.is_terminating()) {
+                let purpose = if kind.known.installs { "to run" } else { "for its own cleanup" };
+                let message = format!("it is outside the target, and needs {needed} {purpose}");
+                let remedy = Remedy::run("Remove it first, or add it to the target", [Command::on("get", &node)]);
+                findings.block(node, Reason::NeededElsewhere, message, remedy);
+            }
+        }
+    }
+    findings
+}

@@ -1,0 +1,232 @@
+//! Unreadable is not empty: what cannot be listed blocks the plans that depend on it.
+
+use serde_json::json;
+
+use crate::{
+    api::{Command, Reason, Remedy},
+    index::{IndexedKind, Node, finalizers, gitops, rbac, references::Address, webhooks, workloads},
+    model::{ApiError, Kind, Listing, builtin},
+    plan::{
+        decide::{
+            Fates,
+            namespace::stale_apis_that_stay,
+            repairs::{self, Repair},
+        },
+        findings::Findings,
+    },
+    record::Role,
+    text::some_of,
+};
+
+pub fn unreadable_kinds(fates: &Fates) -> Findings {
+    let (mut unrelated, mut findings) = (Vec::new(), Findings::default());
+    for kind in fates.index.partly_read() {
+        let resource = kind.definition().resource();
+        if repairs::makes_readable(fates, kind) {
+            findings.warnings.push(format!("The objects of {resource} join the plan once their CRD is repaired."));
+        } else if depends_on(fates, kind) {
+            block_on(fates, kind.listing, &mut findings);
+        } else if kind.listing.error.is_some() {
+            unrelated.push(resource);
+        }
+    }
+    if !unrelated.is_empty() {
+        findings
+            .warnings
+            .push(format!("{} cannot be listed, so the plan cannot show their objects.", some_of(unrelated)));
+    }
+    findings
+}
+
+fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
+    let (Fates { index, intent, .. }, listing) = (fates, kind.listing);
+    let Listing { kind: definition, error, .. } = listing;
+    let mut named_in =
+        intent.named_objects().iter().filter(|filter| filter.covers(kind)).map(|filter| filter.namespace());
+    let is_needed = || {
+        index.crd_of(definition).is_some_and(|crd| fates.goes(crd))
+            || (definition.namespaced && !namespaces_to_delete(fates).is_empty())
+            || intent.members().any(|member| member.id.group_kind() == definition.group_kind())
+            || fates.all_going().any(|(node, _)| node.is(definition.group_kind()))
+    };
+    if named_in.any(|namespace| namespace.is_none_or(|it| !listing.covers(it))) || (error.is_some() && is_needed()) {
+        return true;
+    }
+    let is_broken = |error: &ApiError| {
+        !error.is_forbidden()
+            && (error.is_failed_conversion() || error.code() == Some(404) || has_backend(fates, definition))
+    };
+    if error.as_ref().is_some_and(is_broken) {
+        return operator_writes(fates, &definition.group, Some(&definition.plural));
+    }
+    // Garbage collection sees what is only forbidden to us. Where objects are named, it can be told to orphan that.
+    let is_forbidden = error.as_ref().is_none_or(ApiError::is_forbidden);
+    let is_at_risk = |node: Node<'a>| listing.may_hide_dependents_of(&node) && (fates.cleans_up(node) || !is_forbidden);
+    intent.removes_install() || fates.all_going().any(|(node, _)| is_at_risk(node))
+}
+
+fn has_backend(fates: &Fates, kind: &Kind) -> bool {
+    let service = fates.index.find(builtin::API_SERVICE, "", &format!("{}.{}", kind.version, kind.group));
+    service.is_some_and(|service| webhooks::callers(fates.index, service).iter().any(|caller| caller.service.is_some()))
+}
+
+/// A broken API is unrelated unless the operator may have made objects in it. Those could not be
+/// detached, and would be collected once it works again.
+fn operator_writes(fates: &Fates, group: &str, plural: Option<&str>) -> bool {
+    let index = fates.index;
+    let writers = rbac::writers(index, group, plural);
+    if writers.is_empty() {
+        return false;
+    }
+    let (kinds, install) = (fates.operator.kinds.iter().filter_map(|&kind| index.kind(kind)), fates.controllers());
+    let controllers: Vec<_> = kinds.flat_map(|kind| workloads::controllers_of(index, kind, &install)).collect();
+    writers.iter().any(|writer| controllers.contains(&writer.workload))
+}
+
+fn block_on(fates: &Fates, Listing { kind, error, .. }: &Listing, findings: &mut Findings) {
+    let cause = error.as_ref().map_or("forbidden across the cluster".into(), ApiError::to_string);
+    let message = format!("{} cannot be listed, and unreadable is not empty: {cause}", kind.resource());
+    let crd = fates.index.crd_of(kind);
+    if error.as_ref().is_none_or(ApiError::is_forbidden) {
+        let verb = error.as_ref().and_then(ApiError::unauthorized).map_or("list", |(_, verb)| verb);
+        findings.block_request(Reason::Forbidden, message, Remedy::grant(verb, &kind.group, &kind.plural, []));
+        findings.wake_on_rights(fates.index);
+    } else if let Some(crd) = crd.filter(|&crd| repairs::of(fates, crd) == Some(Repair::Impossible)) {
+        let off = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
+        let give_up = "switch conversion off, which loses fields of the objects that are stored at an older version";
+        let remedy = Remedy::from("Bring its conversion webhook back")
+            .or(Remedy::run(give_up, [Command::on("patch", &crd).merging(&off)]));
+        findings.block(crd, Reason::Unreadable, message, remedy);
+    } else {
+        findings.block_request(Reason::Unreadable, message, make_listing_work(kind));
+    }
+    crd.into_iter().for_each(|crd| findings.wake_on(crd));
+}
+
+fn make_listing_work(kind: &Kind) -> Remedy {
+    Remedy::run("Make this work", [Command::kubectl(["get", &kind.resource(), "-A"])])
+}
+
+fn namespaces_to_delete<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
+    fates
+        .index
+        .of(builtin::NAMESPACE)
+        .filter(|&namespace| fates.goes(namespace) && !namespace.is_terminating())
+        .collect()
+}
+
+pub fn stale_discovery(fates: &Fates) -> Findings {
+    let (intent, mut findings) = (fates.intent, Findings::default());
+    for webhooks::StaleApi { group, name, service } in stale_apis_that_stay(fates) {
+        let is_named = intent.names_group(group)
+            || fates.operator.groups.contains(group)
+            || intent.members().any(|member| member.id.group_kind().group == group)
+            || intent.install().is_some_and(|install| install.roots.iter().any(|root| root.group == group))
+            || intent.named_objects().iter().any(|filter| filter.spec.group.as_deref() == Some(group));
+        let effect = if is_named {
+            "the target's objects cannot be read"
+        } else if operator_writes(fates, group, None) {
+            "what the operator made in it cannot be read"
+        } else if !namespaces_to_delete(fates).is_empty() {
+            "a namespace's deletion would hang"
+        } else {
+            findings.warnings.push(format!("The APIService {name} is unavailable, so its objects are not seen."));
+            continue;
+        };
+        let remedy = "Bring its backend back, or have its owner remove it";
+        if let Some(service) = service {
+            let remedy = Remedy::run(remedy, [Command::on("delete", &service)]);
+            findings.block(service, Reason::StaleDiscovery, format!("it is unavailable, so {effect}"), remedy);
+        } else {
+            findings.block_request(
+                Reason::StaleDiscovery,
+                format!("the APIService {name} is unavailable, so {effect}"),
+                remedy,
+            );
+        }
+    }
+    findings
+}
+
+/// A manager's controller prunes what we cannot see, too.
+pub fn unreadable_inventories(fates: &Fates) -> Findings {
+    let (index, mut findings) = (fates.index, Findings::default());
+    if index.partly_read().next().is_none() && index.snapshot.stale.is_empty() {
+        return findings;
+    }
+    let plan_mends = |address: &Address| match address.group_kind().and_then(|kind| index.kind(kind)) {
+        Some(kind) => repairs::makes_readable(fates, kind),
+        None => stale_apis_that_stay(fates).iter().all(|api| Some(api.group) != address.group.as_deref()),
+    };
+    for &manager in fates.inventories.keys() {
+        let unseen = gitops::inventory(index, manager).into_iter().flatten().filter_map(|link| link.unseen);
+        let unseen: Vec<_> = unseen.filter(|address| !plan_mends(address)).collect();
+        if !unseen.is_empty() {
+            let message = format!("it would prune what cannot be read: {}", some_of(unseen));
+            let remedy =
+                Remedy::from("Make those readable").or(fates.intent.edit_to_orphan("keep what it applied", &manager));
+            findings.block(manager, Reason::Unreadable, message, remedy);
+        }
+    }
+    findings
+}
+
+/// A target's marks may name a manager that we are not allowed to see.
+pub fn unreadable_managers(fates: &Fates) -> Findings {
+    let mut findings = Findings::default();
+    for kind in fates.index.partly_read() {
+        let Some(manages) = kind.known.manages else { continue };
+        let unseen = fates.with_role(Role::is_target).into_iter().find_map(|node| {
+            let (name, namespace) = manages.mark_on(node.object)?;
+            namespace.is_none_or(|namespace| !kind.listing.covers(namespace)).then_some((node, name))
+        });
+        if let Some((node, name)) = unseen {
+            let kind = kind.definition();
+            let message = format!("the {} {name} applied it and may put it back, but cannot be read", kind.kind);
+            findings.block(node, Reason::Unreadable, message, Remedy::grant("list", &kind.group, &kind.plural, []));
+        }
+    }
+    findings
+}
+
+pub fn namespaces_that_would_hang(fates: &Fates) -> Findings {
+    let (index, mut findings) = (fates.index, Findings::default());
+    let stays = |kind: &&IndexedKind| index.crd_of(kind.definition()).is_none_or(|crd| !fates.goes(crd));
+    let unconverted: Vec<_> = index.kinds().iter().filter(|kind| kind.listing.fails_conversion).filter(stays).collect();
+    for namespace in namespaces_to_delete(fates) {
+        // Kubernetes empties a namespace through each kind's preferred version alone.
+        for kind in unconverted.iter().filter(|kind| !index.nodes_in(kind, &namespace.name).is_empty()) {
+            let message =
+                format!("its deletion would hang, since its {} cannot be converted", kind.definition().resource());
+            findings.block(namespace, Reason::Unreadable, message, make_listing_work(kind.definition()));
+        }
+        let others = finalizers::in_namespace_spec(index, namespace);
+        if !others.is_empty() {
+            findings.warnings.push(format!(
+                "{namespace} has {} in spec.finalizers, so it goes only once their controller removes that.",
+                some_of(others)
+            ));
+        }
+    }
+    findings
+}
+
+pub fn objects_without_uid(fates: &Fates) -> Findings {
+    let (Fates { index, intent, .. }, mut findings) = (fates, Findings::default());
+    for kind in index.kinds() {
+        let is_in_reach = |object: &&crate::model::Obj| {
+            intent.named_objects().iter().any(|filter| filter.covers(kind) && filter.admits(object))
+                || intent
+                    .install()
+                    .is_some_and(|it| it.namespace == Some(&object.namespace) && it.has_labels(object, it.namespace))
+                || index.find(builtin::NAMESPACE, "", &object.namespace).is_some_and(|namespace| fates.goes(namespace))
+        };
+        let reached: Vec<_> = kind.listing.unidentified.iter().filter(is_in_reach).collect();
+        if !reached.is_empty() {
+            findings
+                .warnings
+                .push(format!("Their API gives them no UID, so the plan leaves out {}.", some_of(reached)));
+        }
+    }
+    findings
+}

@@ -1,0 +1,106 @@
+//! What the entries of a record add up to.
+
+use std::collections::HashMap;
+
+use super::{Action, Change, Entry, Header, Milestone, Role, Spared};
+use crate::{
+    api::Finding,
+    model::{Identity, Object, Uid},
+};
+
+/// A record without its bodies. A teardown erases the labels and owners that it found things by,
+/// so later plans start from this.
+pub struct Record {
+    pub header: Header,
+    pub members: HashMap<Uid, Member>,
+    /// Each object's in the order in which they were made.
+    pub changes: HashMap<Uid, Vec<Change>>,
+    pub spared: HashMap<Uid, Vec<Spared>>,
+    pub skipped: Vec<Finding>,
+    pub restored_with: Option<String>,
+    milestones: Vec<Milestone>,
+}
+
+/// An object that the record covers.
+pub struct Member {
+    pub id: Identity,
+    pub role: Role,
+    pub generation: i64,
+    /// The version of its last saved body.
+    pub resource_version: String,
+    pub had_own_finalizer: bool,
+    /// It was made after the teardown began.
+    pub is_late: bool,
+}
+
+impl Record {
+    pub fn new(header: Header) -> Self {
+        let (members, changes, spared, skipped, milestones) = Default::default();
+        Self { header, members, changes, spared, skipped, restored_with: None, milestones }
+    }
+
+    pub fn apply(&mut self, entry: Entry) {
+        match entry {
+            Entry::Header(header) => self.header = *header,
+            Entry::Object { id, role, generation, resource_version, own, body } => {
+                let is_late = self.reached(Milestone::Joined) || self.reached(Milestone::CleanedUp);
+                let mut member = Member { id, role, generation, resource_version, had_own_finalizer: own, is_late };
+                if let Some(earlier) = self.members.remove(&member.id.uid) {
+                    member.had_own_finalizer |= earlier.had_own_finalizer;
+                    member.is_late = earlier.is_late;
+                    if body.is_none() {
+                        (member.generation, member.resource_version) = (earlier.generation, earlier.resource_version);
+                    }
+                }
+                self.members.insert(member.id.uid.clone(), member);
+            }
+            Entry::Change(change) => {
+                self.changes.entry(change.id.uid.clone()).or_insert_with(|| Vec::with_capacity(1)).push(change);
+            }
+            Entry::Spared { uid, why } => self.spared.entry(uid).or_default().push(why),
+            Entry::Skipped(finding) => self.skipped.push(finding),
+            Entry::Milestone(milestone) => self.milestones.push(milestone),
+            Entry::RestoredWith(location) => self.restored_with = Some(location),
+        }
+    }
+
+    pub fn change(&self, uid: &str, action: Action) -> Option<&Change> {
+        self.changes.get(uid)?.iter().find(|change| change.action == action)
+    }
+
+    pub fn lacks(&self, change: &Change) -> bool {
+        // Of a stop that had to be repeated, the state before the first is the one to go back to.
+        let first_stands = matches!(change.action, Action::Stop | Action::Unmark);
+        let mut earlier = self.changes.get(&change.id.uid).into_iter().flatten();
+        !earlier.any(|earlier| earlier.action == change.action && (first_stands || earlier.undo == change.undo))
+    }
+
+    /// Whether the record lacks this object as it would have to be restored.
+    pub fn needs_to_save(&self, object: &Object) -> bool {
+        let Some(member) = self.members.get(&object.uid) else { return true };
+        // Once it is terminating, the body from before its deletion is the one to go back to.
+        let is_same = member.resource_version == object.resource_version && member.id.version() == object.kind.version;
+        let is_made_by_kubernetes = member.role == Role::Plumbing && member.resource_version.is_empty();
+        !is_same && !object.is_terminating() && !is_made_by_kubernetes
+    }
+
+    /// The objects that progress counts.
+    pub fn counted(&self) -> impl Iterator<Item = &Member> {
+        self.members.values().filter(|member| !matches!(member.role, Role::Plumbing | Role::AtRisk))
+    }
+
+    /// The objects that no other teardown may work on meanwhile.
+    pub fn claims(&self) -> impl Iterator<Item = &Uid> {
+        let changed = self.changes.iter().filter(|(_, changes)| changes.iter().any(|it| it.action != Action::Unmark));
+        self.counted().map(|member| &member.id.uid).chain(changed.map(|(uid, _)| uid))
+    }
+
+    pub fn reached(&self, milestone: Milestone) -> bool {
+        self.milestones.contains(&milestone)
+    }
+
+    /// Whether its teardown can no longer be resumed.
+    pub fn is_closed(&self) -> bool {
+        self.reached(Milestone::Succeeded) || self.reached(Milestone::Restored)
+    }
+}

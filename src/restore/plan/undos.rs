@@ -1,0 +1,76 @@
+//! Which changes to objects that still exist are taken back: those that are still as we left them.
+
+use std::collections::HashSet;
+
+use super::{Known, Restoration, Undo, Wave};
+use crate::{
+    index::Node,
+    model::{
+        Mutation, Object, Uid,
+        json::{is_in_effect, narrow},
+    },
+    record::Action,
+    restore::manifest::appliers,
+};
+
+pub fn add(known: &Known, plan: &mut Restoration) {
+    let Known { index, backup, .. } = known;
+    let mut changed: Vec<_> = backup.changes.values().filter_map(|changes| Some(&changes.first()?.id)).collect();
+    changed.sort_by_key(|id| (&id.kind, &id.namespace, &id.name));
+    for id in changed {
+        if plan.is_unread(index.snapshot, id, [id.group_kind()]) {
+            continue;
+        }
+        if let Some(node) = index.by_uid(&id.uid).filter(|node| !node.is_terminating()) {
+            add_for(known, node, plan);
+        }
+    }
+
+    let returning: HashSet<_> = plan.creations.values().flatten().map(|creation| &creation.object.uid).collect();
+    plan.undos.retain(|undo| {
+        let Mutation::AddOwners(owners) = &undo.mutation else { return true };
+        let is_missing = |uid: &Uid| undo.object.owners.iter().all(|present| present.uid != *uid);
+        owners.iter().any(|owner| plan.owners.get(&owner.uid).map_or(returning.contains(&owner.uid), is_missing))
+    });
+}
+
+fn add_for(known: &Known, node: Node, plan: &mut Restoration) {
+    let Known { index, backup, .. } = known;
+    let (mut state, mut last_patch) = (Object::clone(&node), Wave::Namespaces);
+    for change in backup.undos(&node.uid) {
+        let mut wave = match change.action {
+            Action::Seal => Wave::Definitions,
+            // A manager that resumed sooner would race us to put things back.
+            Action::Stop | Action::Suspend => Wave::Controllers,
+            Action::Repair => Wave::BackendCallers,
+            _ => Wave::Objects,
+        };
+        let mut applied = None;
+        if let Mutation::AddOwners(owners) = &change.undo {
+            plan.note_owners(known, &node, owners);
+        } else {
+            if let Mutation::Patch { .. } = change.undo {
+                index.want(node);
+                // Each patch takes up where the one before it left off.
+                wave = wave.max(last_patch);
+            }
+            let Some(patch) = change.undo.merge_patch(&state) else {
+                if let (Mutation::Patch { set, was }, Some(body)) = (&change.undo, state.parse())
+                    && !is_in_effect(&narrow(set, was, &body), &body)
+                {
+                    plan.lose(&node, "someone has since set what the teardown had changed, so that is left as it is");
+                }
+                continue;
+            };
+            state = state.patched(&patch);
+            if let Mutation::Patch { .. } = change.undo {
+                last_patch = wave;
+                // The saved appliers are still right only if our change was the only one since.
+                let saved = backup.unpatched.get(&node.uid).filter(|saved| saved.generation + 1 == node.generation);
+                applied = saved.and_then(|saved| appliers(&saved.body));
+            }
+        }
+        let (object, mutation) = (node.object.clone(), change.undo.clone());
+        plan.undos.push(Undo { object, action: change.action, mutation, appliers: applied, wave });
+    }
+}

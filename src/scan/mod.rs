@@ -1,0 +1,141 @@
+//! What is installed and what is stuck, with no request to go by.
+
+mod operators;
+mod request;
+mod stuck;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+pub use self::request::{Suggestion, write_request};
+use self::{
+    operators::{Found, objects_of},
+    request::address,
+};
+use crate::{
+    api::{Finding, HelmRelease},
+    index::{
+        Index, helm,
+        workloads::{self, Health},
+    },
+    model::{GroupKind, Snapshot, Wanted, builtin},
+    plan::{self, History, Input},
+    profiles::Catalog,
+};
+
+/// Planning reads an operator's objects whole, so a scan does it for only so many.
+const MAX_PLANNED: usize = 8;
+
+#[derive(Serialize)]
+pub struct Scan {
+    pub operators: Vec<Operator>,
+    /// Root causes first.
+    pub stuck: Vec<Finding>,
+    /// What could not be read, and so is missing from the rest.
+    pub unreadable: Vec<String>,
+    /// The kind that each CRD defines.
+    #[serde(skip)]
+    kinds: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+pub struct Operator {
+    pub name: String,
+    /// How it was recognised: profile, helm or group.
+    pub source: &'static str,
+    pub namespace: Option<String>,
+    pub crds: usize,
+    pub objects: usize,
+    pub terminating: usize,
+    /// running, not ready, or none found.
+    pub controller: &'static str,
+    /// What else a person should know of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// The least destructive request that removes it.
+    pub request: Suggestion,
+    /// What would block that request. Looked for only where something is terminating.
+    pub blockers: Vec<Finding>,
+}
+
+impl Scan {
+    /// What a request can be printed for.
+    pub fn names(&self) -> Vec<String> {
+        let stuck = self.stuck.iter().map(|stuck| address(&stuck.kind, &stuck.namespace, &stuck.name));
+        self.operators.iter().map(|operator| operator.name.clone()).chain(stuck).collect()
+    }
+
+    /// The least destructive request that removes an operator, or ends one stuck deletion.
+    pub fn request(&self, name: &str) -> Option<Suggestion> {
+        if let Some(operator) = self.operators.iter().find(|operator| operator.name == name) {
+            return Some(operator.request.clone());
+        }
+        let (kind, rest) = name.split_once('/')?;
+        let is_meant = |stuck: &&Finding| {
+            stuck.kind.eq_ignore_ascii_case(kind) && address(kind, &stuck.namespace, &stuck.name) == name
+        };
+        let stuck = self.stuck.iter().find(is_meant)?;
+        let filter = match GroupKind::of(&stuck.api_version, &stuck.kind) {
+            builtin::NAMESPACE => json!({"namespace": stuck.name}),
+            builtin::CRD => {
+                json!({"group": stuck.name.split_once('.')?.1, "kind": self.kinds.get(&stuck.name)?, "namespace": "*"})
+            }
+            GroupKind { group, kind } => {
+                let namespace = if stuck.namespace.is_empty() { "*" } else { &stuck.namespace };
+                json!({"group": group, "kind": kind, "namespace": namespace, "name": stuck.name})
+            }
+        };
+        Some(Suggestion::new(&format!("{kind}-{rest}"), json!({"resources": [filter]}), None))
+    }
+}
+
+pub fn scan(snapshot: &Snapshot, catalog: &Catalog) -> Result<Scan, Wanted> {
+    let index = Index::new(snapshot, catalog);
+    let found = operators::find(&index);
+    let mut operators: Vec<_> = found.iter().map(|found| describe(&index, found)).collect();
+    let stuck = stuck::everything(&index, &found);
+    index.require_all()?;
+
+    let history = &History::default();
+    for operator in operators.iter_mut().filter(|operator| operator.terminating > 0).take(MAX_PLANNED) {
+        let Some(spec) = &operator.request.spec() else { continue };
+        let input = Input { name: &operator.name, spec, catalog, record: None, own_namespace: None, history };
+        operator.blockers = plan::plan(snapshot, &input)?.blockers;
+    }
+    let failed = snapshot.listings().filter(|listing| listing.error.is_some()).map(|listing| listing.kind.resource());
+    let unreadable = failed.chain(snapshot.stale.iter().map(|(group, version)| format!("{group}/{version}"))).collect();
+    let kinds = snapshot.listings().map(|listing| (listing.kind.resource(), listing.kind.kind.clone())).collect();
+    Ok(Scan { operators, stuck, unreadable, kinds })
+}
+
+fn describe<'a>(index: &Index<'a>, found: &Found<'a>) -> Operator {
+    let objects = objects_of(index, &found.crds);
+    let namespace = found.target.install_namespace.as_deref();
+    let home = namespace.and_then(|name| index.find(builtin::NAMESPACE, "", name));
+    let is_forgotten = |release: &&HelmRelease| {
+        let storage = release.storage_namespace.as_deref().or(namespace).unwrap_or_default();
+        let are_readable = index.kind(builtin::SECRET).is_some_and(|secrets| secrets.listing.covers(storage));
+        are_readable && helm::records(index, &release.name, storage).is_empty()
+    };
+    let forgotten = found.target.helm_release.as_ref().filter(is_forgotten);
+    Operator {
+        name: found.name.clone(),
+        source: found.source,
+        namespace: namespace.map(String::from),
+        crds: found.crds.len(),
+        objects: objects.len(),
+        terminating: objects.iter().chain(&found.crds).chain(&home).filter(|node| node.is_terminating()).count(),
+        controller: match workloads::health(index, &found.workloads, false) {
+            Health::Ready => "running",
+            Health::NotReady { .. } => "not ready",
+            Health::Gone { .. } => "none found",
+        },
+        note: forgotten.map(|release| {
+            format!("Helm has no record of the release {}, so it cannot remove what is left.", release.name)
+        }),
+        request: Suggestion::new(&found.name, json!(found.target), found.keeps_crds_because),
+        blockers: Vec::new(),
+    }
+}

@@ -1,0 +1,55 @@
+//! An object is not lost for being too new to show in a list, or in discovery.
+
+use super::*;
+
+#[test]
+fn an_object_made_just_before_its_crd_is_deleted_is_restored() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let teardown = widgets(&cluster, "Orphan", "");
+
+    let make = || cluster.create(plain_widget("late").with(json!({"spec": {"size": 3}})));
+    let late = run_with_a_pause(&cluster, &teardown, DELETING_THE_CRD, make);
+    restore(&cluster, &teardown).exits(0);
+
+    assert_eq!(cluster.get(&late.id())["spec"], late["spec"]);
+}
+
+#[test]
+fn an_object_made_just_before_its_namespace_is_deleted_is_restored() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let teardown = widgets(&cluster, "Orphan", "namespacePolicy: Delete");
+
+    let proxy = cluster.proxy("cli");
+    let run = proxy.pause_at("DELETE", "/namespaces/widget-system", || cluster.spawn(proxy.route(command(&teardown))));
+    let late = cluster.create(secret("widget-system", "late"));
+    // Kubernetes wins the race with any later list.
+    proxy.release_into(|call| (!call.is_watch()).then_some(Fault::Hang));
+    cluster.wait_gone(&late.id());
+    proxy.release();
+    finish(&teardown, run);
+
+    restore(&cluster, &teardown).exits(0);
+
+    assert_eq!(cluster.get(&late.id())["data"], late["data"]);
+}
+
+#[test]
+fn a_dependent_whose_established_crd_is_not_in_discovery_yet_is_detached() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    cluster.apply_all([crd("backup.example.org", "Archive")]);
+    let database = cluster.create(widget("default", "database"));
+    let archive = cluster.create(object("backup.example.org/v1", "Archive", "default", "nightly").owned_by(&database));
+    let teardown = widgets(&cluster, "Orphan", "");
+    let proxy = cluster.proxy("cli");
+    let hide = |discovery: &mut Value| {
+        discovery["items"].as_array_mut().unwrap().retain(|group| group.name() != "backup.example.org");
+    };
+    proxy.inject(move |call| (call.path == "/apis").then(|| call.with_reply_edited(hide)));
+
+    finish(&teardown, cluster.spawn(proxy.route(command(&teardown))));
+
+    assert!(cluster.get(&archive.id()).owners().is_empty(), "it will be collected");
+}
