@@ -103,12 +103,13 @@ impl RunLease {
     async fn overlap(&self, plan: &Plan) -> Result<Option<Finding>, RecordError> {
         let (request, runs) =
             tokio::join!(requests::overlap(&self.cluster, plan), live_runs(&self.cluster, &self.namespaces));
-        let goes_first = |run: &&Run| !self.is_ours(run) && self.held.as_ref().is_none_or(|held| run.precedes(held));
+        let goes_first =
+            |run: &&Run| !self.is_this_run(run) && self.held.as_ref().is_none_or(|held| run.precedes(held));
         Ok(request?.or(runs?.iter().filter(goes_first).find(|run| run.overlaps(plan)).map(Run::finding)))
     }
 
     /// The lock on the backup keeps a second run of this name off this host, but not off another.
-    fn is_ours(&self, run: &Run) -> bool {
+    fn is_this_run(&self, run: &Run) -> bool {
         run.lease.name == self.name && run.spec.holder_identity.as_ref() == Some(&self.host)
     }
 
@@ -167,7 +168,7 @@ impl RunLease {
         } else if self.may_have_stray {
             for namespace in &self.namespaces {
                 let found = self.cluster.read(&self.query(namespace).at(Depth::Whole)).await;
-                if let Some(stray) = found.ok().flatten().map(Run::of).filter(|run| self.is_ours(run)) {
+                if let Some(stray) = found.ok().flatten().map(Run::of).filter(|run| self.is_this_run(run)) {
                     self.cluster.delete(&stray.lease, Propagation::Background, false).await?;
                 }
             }

@@ -41,7 +41,7 @@ impl Connection {
         let Some(kubeconfig) = self.read().map_err(failed)? else {
             let nowhere = "no cluster: there is no kubeconfig; give --kubeconfig or set KUBECONFIG";
             // Whoever names a context does not mean the cluster that this Pod happens to be in.
-            let in_cluster = Config::incluster().ok().filter(|_| self.context.is_none());
+            let in_cluster = if self.context.is_none() { Config::incluster().ok() } else { None };
             return Ok((in_cluster.ok_or(Failure::Error(nowhere.into()))?, "in-cluster".into()));
         };
         let context = self.context.clone().or_else(|| kubeconfig.current_context.clone());

@@ -173,7 +173,7 @@ fn show(output: Output, text: String) -> Result<(), Failure> {
 
 /// Asks on the terminal itself, since the request may have come on standard input.
 fn confirm(question: &str) -> Result<(), Failure> {
-    let terminal = std::fs::File::open("/dev/tty").ok().filter(|_| std::io::stderr().is_terminal());
+    let terminal = if std::io::stderr().is_terminal() { std::fs::File::open("/dev/tty").ok() } else { None };
     let terminal = terminal.ok_or(Failure::Usage("there is no terminal to ask on: give --yes".into()))?;
     write!(std::io::stderr(), "\n{question}\nType yes to go ahead: ")?;
     let mut answer = String::new();

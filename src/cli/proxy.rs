@@ -9,7 +9,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 pub fn choose(server: &Uri, stated: Option<Uri>, ambient: Option<Uri>, environment: &Matcher) -> Option<Uri> {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    stated.or(ambient.filter(|_| !is_loopback && environment.intercept(server).is_some()))
+    if is_loopback || environment.intercept(server).is_none() { stated } else { stated.or(ambient) }
 }
 
 #[cfg(test)]

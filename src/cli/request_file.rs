@@ -224,10 +224,11 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>, lines: Option<
     let problem = error.inner().to_string();
     // serde quotes the unknown word and then each one that it expected.
     let mut quoted = problem.split('`').skip(1).step_by(2);
-    match quoted.next().filter(|_| problem.starts_with("unknown")).and_then(|word| Some((word, nearest(word, quoted)?)))
-    {
-        Some((word, near)) => format!("{place}{word} is not known; did you mean {near}?"),
-        None => format!("{place}{problem}"),
+    match quoted.next().and_then(|word| Some((word, nearest(word, quoted)?))) {
+        Some((word, near)) if problem.starts_with("unknown") => {
+            format!("{place}{word} is not known; did you mean {near}?")
+        }
+        _ => format!("{place}{problem}"),
     }
 }
 

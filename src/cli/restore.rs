@@ -54,13 +54,15 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     let bar = bar().with_message("Restoring");
     bar.set_length(creations as u64);
     let stop = interrupted()?;
-    let restore::Outcome { failed, held_back } = tokio::select! {
+    let restore::Outcome { failed, lost, held_back } = tokio::select! {
         outcome = restore::run(&cluster, &plan, args.start_anyway, |made| bar.inc(made as u64)) => outcome,
         () = stop => return Err(Failure::Unfinished("interrupted; the same command resumes".into())),
     };
     bar.finish_and_clear();
 
-    show(args.output, render::restore::ending(&plan, &failed, held_back))?;
+    let overtaken = render::findings("Not brought back", &lost, lost.len(), false);
+    show(args.output, overtaken + &render::restore::ending(&plan, &failed, held_back))?;
+    plan.lost.extend(lost);
     if args.output == Output::Json {
         print_json(&json!({
             "planned": creations, "lifted": plan.undos.len(), "present": plan.present,

@@ -60,7 +60,6 @@ pub async fn status(connection: &Connection, args: args::Status) -> Result<(), F
         Err(error) if error.code() == Some(404) => None,
         result => result?,
     }
-    .filter(|_| !args.name.is_empty())
     .ok_or_else(missing)?;
     let is_watched = args.watch && !has_ended(&request);
     if args.output == Output::Text {

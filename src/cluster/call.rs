@@ -54,7 +54,8 @@ pub fn api_resource(kind: &Kind) -> ApiResource {
 }
 
 pub fn collection(kind: &Kind, namespace: Option<&str>) -> Result<Request, ApiError> {
-    match namespace.filter(|_| kind.namespaced) {
+    match namespace {
+        _ if !kind.namespaced => Ok(Request::new(DynamicObject::url_path(&api_resource(kind), None))),
         // These would change the shape of the path.
         Some(namespace @ ("" | "." | "..")) => Err(bad_request(format!("a namespace may not be '{namespace}'"))),
         namespace => Ok(Request::new(DynamicObject::url_path(&api_resource(kind), namespace))),
@@ -97,7 +98,7 @@ pub fn get(object: &Object) -> Result<Call, ApiError> {
 
 pub fn list(query: &Query, continue_token: Option<String>) -> Result<Call, ApiError> {
     // A continue token carries the version on.
-    let resource_version = query.version.clone().filter(|_| continue_token.is_none());
+    let resource_version = if continue_token.is_none() { query.version.clone() } else { None };
     let params = ListParams {
         version_match: resource_version.as_ref().map(|_| VersionMatch::Exact),
         resource_version,

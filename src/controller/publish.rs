@@ -68,7 +68,7 @@ impl Publisher {
             self.event(EventType::Normal, format!("{to:?}"), &status.message, None);
         }
         let reason = |status: &RequestStatus| {
-            status.condition("Stalled").filter(|_| status.is_stalled()).map(|c| c.reason.clone())
+            if status.is_stalled() { status.condition("Stalled").map(|stalled| stalled.reason.clone()) } else { None }
         };
         if let Some(reason) = reason(status).filter(|now| Some(now) != reason(&before).as_ref()) {
             let note = status.condition("Stalled").map_or("", |stalled| &stalled.message);

@@ -218,7 +218,7 @@ impl Teardown {
     }
 
     fn learn_from(&mut self, plan: &Plan, outcome: Outcome) {
-        let Outcome { done, written, failed, came_back, was_interrupted: woken } = outcome;
+        let Outcome { done, written, failed, came_back, was_interrupted: woken, .. } = outcome;
         let object = |index: usize| plan.steps[index].object.as_ref();
         tracing::debug!(done = done.len(), written = written.len(), failed = failed.len(), woken, "stage ended");
         let has_moved =

@@ -40,8 +40,8 @@ pub async fn create(
                     return Ok(cluster.patch(&existing, sent, false).await?.map(|patched| (patched, Ok(()))));
                 }
                 // An earlier try may have taken effect, and only its answer been lost.
-                let is_ours = difference(sent, &existing).is_none();
-                return Ok(is_ours.then(|| (Object::clone(&existing), Ok(()))));
+                let is_as_sent = difference(sent, &existing).is_none();
+                return Ok(is_as_sent.then(|| (Object::clone(&existing), Ok(()))));
             }
             answer => break answer?,
         }

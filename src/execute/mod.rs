@@ -60,6 +60,8 @@ pub struct Outcome {
     /// The jobs whose writes were accepted, whether or not their object has gone yet.
     pub written: Vec<usize>,
     pub failed: Vec<(usize, ApiError)>,
+    /// The jobs that found their object not as planned, and wrote nothing.
+    pub surprised: Vec<usize>,
     /// The job that showed a controller to be running still.
     pub came_back: Option<usize>,
     pub was_interrupted: bool,
@@ -113,7 +115,7 @@ impl Execution<'_, '_> {
                                 schedule.finish(number);
                             }
                         }
-                        Ok(Effect::Surprise) => {}
+                        Ok(Effect::Surprise) => outcome.surprised.push(number),
                         Ok(Effect::Unsaved) => is_ending = true,
                         Ok(Effect::CameBack) => (outcome.came_back, is_ending) = (Some(number), true),
                         Err(error) => outcome.failed.push((number, error)),

@@ -80,7 +80,8 @@ impl Attempt<'_, '_> {
                 Err(error) if error.is_outdated() && self.conflicts < MAX_CONFLICTS => self.conflicts += 1,
                 result => return result,
             }
-            if !self.reread().await? {
+            let is_yet_to_be_made = matches!(work, Work::Write(Mutation::Create { .. }));
+            if !is_yet_to_be_made && !self.reread().await? {
                 return Ok(Effect::Done);
             }
         }

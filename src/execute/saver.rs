@@ -1,11 +1,11 @@
 //! Adds to the record while a stage runs.
 
-use std::cell::{OnceCell, RefCell};
+use std::{cell::RefCell, collections::BTreeMap};
 
 use tokio::sync::Mutex;
 
 use crate::{
-    model::{Obj, Object, builtin},
+    model::{Obj, Object, Uid, builtin},
     record::{Entry, RecordError, RecordWriter, Role},
 };
 
@@ -15,7 +15,7 @@ pub struct Saver<'a> {
     /// Absent where nothing is deleted.
     writer: Option<Mutex<&'a mut RecordWriter>>,
     queue: RefCell<Vec<Obj>>,
-    failure: RefCell<OnceCell<RecordError>>,
+    failure: RefCell<Option<RecordError>>,
 }
 
 impl<'a> Saver<'a> {
@@ -34,9 +34,9 @@ impl<'a> Saver<'a> {
         let Some(writer) = &self.writer else { return true };
         self.queue.borrow_mut().extend(objects);
         let mut writer = writer.lock().await;
-        let (objects, mut entries) = (self.queue.take(), Vec::new());
+        let (objects, mut entries) = (latest_of_each(self.queue.take()), Vec::new());
         let Some(record) = writer.record() else { return false };
-        for object in objects.iter().filter(|object| record.needs_to_save(object)) {
+        for object in objects.values().filter(|object| record.needs_to_save(object)) {
             match record.members.get(&object.uid) {
                 Some(member) => entries.push(Entry::saving(object, member.role, member.had_own_finalizer)),
                 None if builtin::is_plumbing(object) || builtin::is_namespace_default(object) => {}
@@ -44,12 +44,23 @@ impl<'a> Saver<'a> {
             }
         }
         if let Err(error) = writer.append(entries).await {
-            self.failure.borrow().get_or_init(|| error);
+            self.failure.borrow_mut().get_or_insert(error);
         }
-        self.failure.borrow().get().is_none()
+        self.failure.borrow().is_none()
     }
 
     pub fn finish(&self) -> Result<(), RecordError> {
-        self.failure.take().into_inner().map_or(Ok(()), Err)
+        self.failure.take().map_or(Ok(()), Err)
     }
+}
+
+/// Of the states of one object, the last before its deletion began is the one to go back to.
+fn latest_of_each(states: Vec<Obj>) -> BTreeMap<Uid, Obj> {
+    let mut latest = BTreeMap::new();
+    for state in states {
+        if !state.is_terminating() || !latest.contains_key(&state.uid) {
+            latest.insert(state.uid.clone(), state);
+        }
+    }
+    latest
 }

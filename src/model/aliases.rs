@@ -62,8 +62,8 @@ pub fn find<'a>(listings: impl Iterator<Item = &'a Listing>) -> Vec<Alias<'a>> {
     let mut aliases = Vec::new();
     for listing in listings {
         let original_of = |object: &'a Object| signs(object).iter().find_map(|sign| *originals.get(sign)?);
-        let suspects = listing.objects.iter().filter(|_| listing.kind.is_aggregated);
-        let doubles: Vec<_> = suspects.filter_map(|object| Some((&object.uid, original_of(object)?))).collect();
+        let suspects = if listing.kind.is_aggregated { &listing.objects[..] } else { &[] };
+        let doubles: Vec<_> = suspects.iter().filter_map(|object| Some((&object.uid, original_of(object)?))).collect();
         if let Some(&(_, (original, _))) = doubles.first() {
             let rewritten = doubles.iter().filter(|(shown, (_, own))| shown != own);
             let uids = rewritten.map(|&(shown, (_, own))| (shown.clone(), own.clone())).collect();

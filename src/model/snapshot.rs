@@ -86,7 +86,7 @@ impl Wake {
     }
 
     pub fn on(listing: &Listing, namespace: Option<&str>, name: Option<&str>) -> Self {
-        let namespace = namespace.filter(|_| listing.kind.namespaced);
+        let namespace = if listing.kind.namespaced { namespace } else { None };
         let is_meant = |it: &&Obj| namespace.is_none_or(|n| n == it.namespace) && name.is_none_or(|n| n == it.name);
         let seen = Self::state(listing.objects.iter().chain(&listing.unidentified).filter(is_meant));
         Self { kind: listing.kind.clone(), namespace: namespace.map(String::from), name: name.map(String::from), seen }

@@ -95,8 +95,9 @@ fn releases<'a>(fates: &Fates<'a>, node: Node<'a>, role: Role, method: Method) -
     if fates.is_cleaning_up && is_left_to_controller {
         Vec::new()
     } else if method == Method::Released && !role.is_install() && role != Role::Content {
-        let is_own = |it: &&String| is_of_own_controller(fates.index, node, it) && !fates.intent.lists_as_foreign(it);
-        node.finalizers.iter().filter(is_own).cloned().collect()
+        let is_released =
+            |it: &&String| is_of_own_controller(fates.index, node, it) && !fates.intent.lists_as_foreign(it);
+        node.finalizers.iter().filter(is_released).cloned().collect()
     } else {
         finalizers::operators(fates, node)
     }

@@ -80,7 +80,7 @@ impl Switch {
     }
 
     pub fn turn_on(&self) -> Value {
-        let boolean = self.value.parse::<bool>().ok().filter(|_| !self.path.starts_with("metadata."));
+        let boolean = if self.path.starts_with("metadata.") { None } else { self.value.parse().ok() };
         patch(&self.path, boolean.map_or_else(|| json!(self.value), Value::Bool))
     }
 }

@@ -63,7 +63,8 @@ impl RequestStatus {
     pub fn conclude(&mut self, standing: &Standing, now: Timestamp) {
         let phase = *self.phase.get_or_insert(Phase::Planning);
         let is_paused = *standing == Standing::Paused;
-        let obstacle = self.blockers().first().or(self.stuck.first()).filter(|_| !phase.is_final() && !is_paused);
+        let obstacle =
+            if phase.is_final() || is_paused { None } else { self.blockers().first().or(self.stuck.first()) };
         let (reason, message) = match (standing, obstacle) {
             (Standing::Paused, _) => ("Suspended".into(), "Paused by the request's spec".into()),
             (Standing::Retrying(error), None) => ("Retrying".into(), format!("Retrying: {}", inert(error))),

@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     manifest::{altered, manifest, marking_as_altered},
-    plan::{Creation, Restoration, Undo, Wave},
+    plan::{Creation, FIELD_TAKEN, NAME_TAKEN, Restoration, Undo, Wave},
 };
 use crate::{
     api::{Finding, Reason},
@@ -20,6 +20,8 @@ use crate::{
 
 pub struct Outcome {
     pub failed: Vec<Finding>,
+    /// What someone else made or changed just before we could.
+    pub lost: Vec<Finding>,
     /// How many writes were not tried, since they would start a controller or call one.
     pub held_back: usize,
 }
@@ -28,7 +30,7 @@ pub struct Outcome {
 pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_creation: impl Fn(usize)) -> Outcome {
     let to_make = plan.creations.values().flatten().map(|creation| &creation.object.uid).collect();
     let failed = plan.unread.values().chain(&plan.altered).cloned().collect();
-    let mut runner = Runner { cluster, plan, to_make, written: Written::default(), failed };
+    let mut runner = Runner { cluster, plan, to_make, written: Written::default(), failed, lost: Vec::new() };
     // Objects, each with the owners that it should have and may not have yet.
     let mut ownerless: Vec<(&Obj, &[OwnerReference])> = Vec::new();
     for wave in [Wave::Namespaces, Wave::Definitions, Wave::Objects, Wave::Controllers, Wave::BackendCallers] {
@@ -36,7 +38,7 @@ pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_c
         if wave >= Wave::Controllers && !(runner.failed.is_empty() && plan.pending.is_empty()) && !start_anyway {
             let creations = plan.creations.range((wave, 0)..).flat_map(|(_, creations)| creations);
             let held_back = creations.count() + plan.undos.iter().filter(|undo| undo.wave >= wave).count();
-            return Outcome { failed: runner.failed, held_back };
+            return Outcome { failed: runner.failed, lost: runner.lost, held_back };
         }
         for (_, creations) in plan.creations.range((wave, 0)..=(wave, usize::MAX)) {
             let new = creations.iter().filter(|creation| creation.made.is_none()).map(|creation| &creation.object);
@@ -58,7 +60,7 @@ pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_c
         ownerless.retain(|(_, all)| !runner.are_back(all));
         runner.execute(writes, |_| ()).await;
     }
-    Outcome { failed: runner.failed, held_back: 0 }
+    Outcome { failed: runner.failed, lost: runner.lost, held_back: 0 }
 }
 
 struct Runner<'a> {
@@ -67,6 +69,7 @@ struct Runner<'a> {
     to_make: HashSet<&'a Uid>,
     written: Written,
     failed: Vec<Finding>,
+    lost: Vec<Finding>,
 }
 
 impl Runner<'_> {
@@ -125,6 +128,10 @@ impl Runner<'_> {
         };
         let outcome = execution.run(pending(), count).await;
         self.failed.extend(outcome.failed.iter().map(|(job, error)| failure(&works[*job].0, error)));
+        for job in &outcome.surprised {
+            let why = if is_creation(&job) { NAME_TAKEN } else { FIELD_TAKEN };
+            self.lost.push(Finding::about(&works[*job].0, Reason::Other, why, ""));
+        }
         let marks = outcome.failed.iter().filter_map(|(job, error)| match error {
             ApiError::Altered(path) => Some((works[*job].0.clone(), Work::Write(marking_as_altered(path)))),
             _ => None,

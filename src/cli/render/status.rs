@@ -43,16 +43,21 @@ pub fn ending(status: &RequestStatus) -> String {
         Some(phase) if status.is_stalled() && !phase.is_final() => style(format!("Stalled in {phase:?}")).red(),
         Some(phase) => style(format!("{phase:?}")).yellow(),
     };
-    let progress = status.progress.as_ref().filter(|_| status.record.is_some() && !status.phase().is_final());
-    let progress =
-        progress.map(|progress| format!(" ({}/{} removed)", progress.removed, progress.total)).unwrap_or_default();
+    let progress = match &status.progress {
+        Some(progress) if status.record.is_some() && !status.phase().is_final() => {
+            format!(" ({}/{} removed)", progress.removed, progress.total)
+        }
+        _ => String::new(),
+    };
     let lists = [
         ("Still suspended", &status.suspended, status.suspended_count),
         ("Cleanups skipped", &status.skipped_cleanups, status.skipped_cleanup_count),
     ];
     let lists = lists.map(|(title, list, count)| findings(title, list, count.unwrap_or(list.len()), false)).concat();
     let message = status.condition("Ready").map_or(&status.message, |ready| &ready.message);
-    let digest = status.plan.as_ref().filter(|_| status.phase() == Phase::Planned);
-    let digest = digest.map(|plan| format!("Digest: {}\n", inert(&plan.digest))).unwrap_or_default();
+    let digest = match &status.plan {
+        Some(plan) if status.phase() == Phase::Planned => format!("Digest: {}\n", inert(&plan.digest)),
+        _ => String::new(),
+    };
     format!("{lists}\n{}{progress}\n{}{digest}", state.bold(), paragraph("  ", message))
 }

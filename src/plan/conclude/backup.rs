@@ -58,7 +58,10 @@ pub fn unsaved<'a>(fates: &Fates<'a>, graph: &Graph<'a>, is_moving: bool) -> Vec
             fates.index.want(node);
         }
         // A cascade's objects look different once their cause has gone, but are what they were.
-        let role = intent.member(&node).filter(|_| with_body).map_or(role, |member| member.role);
+        let role = match intent.member(&node) {
+            Some(member) if with_body => member.role,
+            _ => role,
+        };
         let has_own_finalizer = node.finalizers.iter().any(|it| finalizers::is_operators(fates, node, it));
         unsaved.push(Unsaved { object: node.object.clone(), role, has_own_finalizer, with_body });
     }

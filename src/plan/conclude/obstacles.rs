@@ -19,7 +19,10 @@ pub fn list<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, graph: &Graph<'a>, finding
 
     let mut waiting = Vec::new();
     for (step, root) in steps_behind(graph, &roots) {
-        let Some(object) = graph.steps[step].object.as_ref().filter(|_| graph.steps[step].deletes()) else { continue };
+        if !graph.steps[step].deletes() {
+            continue;
+        }
+        let Some(object) = &graph.steps[step].object else { continue };
         let is_listed = |node: &Node<'a>| stuck.contains_key(node) || roots.contains_key(node);
         let node = fates.index.by_uid(&object.uid).filter(|node| !is_listed(node));
         if node.and_then(|node| fates.role(node)).is_some_and(Role::is_resource) {

@@ -167,10 +167,10 @@ impl Plan {
             .steps
             .iter()
             .filter(move |step| step.stage == stage || !cleans_up || step.action == Some(Action::Orphan));
-        let foreseen = self.skipped.iter().filter(|finding| finding.is_seen_only_at_start());
+        let at_start = self.skipped.iter().filter(|finding| finding.is_seen_only_at_start());
         certain
             .filter_map(|step| step.skips.as_deref())
-            .chain(foreseen)
+            .chain(at_start)
             .filter(move |finding| known.insert(key(finding)))
     }
 }

@@ -154,7 +154,9 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
     fn own_controller(&mut self, node: Node<'a>, held_by: &[&String]) -> Cause {
         let (index, skip) = (self.index, self.standpoint.ways_to_skip(node, held_by));
         let hangs = index.known(node).suspend.filter(|switch| switch.on_delete == SuspendedDeletion::Hangs);
-        if let Some(switch) = hangs.filter(|_| gitops::is_suspended(index, node)) {
+        if let Some(switch) = hangs
+            && gitops::is_suspended(index, node)
+        {
             self.wakes.wake_on(node);
             let remedy = Remedy::run("Resume it", [Command::on("patch", &node).merging(&switch.turn_off())]).or(skip);
             return cause(node, Reason::Suspended, true, "it is suspended, so its controller ignores it", remedy);

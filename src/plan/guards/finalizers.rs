@@ -107,10 +107,12 @@ fn is_foreign_on<'a>(fates: &Fates<'a>, node: Node<'a>, finalizer: &str) -> bool
     let index = fates.index;
     // Such as a cloud's on a Service. On a custom resource it is likelier an add-on's own.
     let is_platforms = !index.is_custom(node) && is_kubernetes_domain(finalizer_domain(finalizer));
-    let described = index.known(node).profiles.iter().map(|&(_, profile)| profile);
-    let selected = fates.intent.profiles().filter(|_| !fates.is_operators_kind(node));
+    let mut profiles: Vec<_> = index.known(node).profiles.iter().map(|&(_, profile)| profile).collect();
+    if !fates.is_operators_kind(node) {
+        profiles.extend(fates.intent.profiles());
+    }
     // A profile that lists the product's finalizers shows that any other is not one of them.
-    is_platforms || described.chain(selected).any(|profile| !profile.finalizers.is_empty())
+    is_platforms || profiles.iter().any(|profile| !profile.finalizers.is_empty())
 }
 
 fn another_install_serves(fates: &Fates, finalizer: &str) -> bool {

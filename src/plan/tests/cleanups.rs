@@ -92,8 +92,9 @@ fn an_inventory_that_cannot_be_read_blocks_its_pruning() {
 
 #[test]
 fn a_dependent_whose_other_owner_cannot_be_read_is_not_deleted() {
-    let tie = |api_version, kind, name| json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": name});
-    let owners = json!([tie("example.com/v1alpha1", "Widget", "db"), tie("v1", "Node", "host")]);
+    let reference =
+        |api_version, kind, name| json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": name});
+    let owners = json!([reference("example.com/v1alpha1", "Widget", "db"), reference("v1", "Node", "host")]);
     let shared = object("v1", "Secret", "apps", "shared").set("metadata.ownerReferences", owners);
     let mut world = World::with([widget("db"), object("v1", "Node", "", "host"), shared]);
     for unreadable in [None, Some("Node")] {

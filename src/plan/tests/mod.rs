@@ -151,9 +151,11 @@ impl World {
         let mut listings: BTreeMap<Arc<Kind>, Vec<_>> = BTreeMap::new();
         for object in &self.objects {
             let mut object = object.clone();
-            if let Some(tie) = object.pointer_mut("/metadata/ownerReferences/0").filter(|tie| tie["kind"] == "Any") {
-                let owner = self.objects.iter().find(|owner| owner["metadata"]["uid"] == tie["uid"]);
-                tie["apiVersion"] = owner.map_or(json!("v1"), |owner| owner["apiVersion"].clone());
+            if let Some(reference) =
+                object.pointer_mut("/metadata/ownerReferences/0").filter(|reference| reference["kind"] == "Any")
+            {
+                let owner = self.objects.iter().find(|owner| owner["metadata"]["uid"] == reference["uid"]);
+                reference["apiVersion"] = owner.map_or(json!("v1"), |owner| owner["apiVersion"].clone());
             }
             let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
             let plural = format!("{}s", kind.to_lowercase());

@@ -111,7 +111,7 @@ proptest! {
         for index in 0..SIZE {
             let is_named = plan.blockers.iter().any(|blocker| format!("{} ", blocker.message).contains(&format!("{} ", name(index))));
             prop_assert_eq!(is_named, on_cycles.contains(&index));
-            if let Some(used) = required(&things, index).filter(|_| !is_named) {
+            if !is_named && let Some(used) = required(&things, index) {
                 prop_assert!(plan.removes_in_order(&name(index), &name(used)), "{index} before {used}");
             }
         }

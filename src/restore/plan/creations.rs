@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Creation, Known, Restoration, Undo, Wave, going_with, namesake};
+use super::{Creation, Known, NAME_TAKEN, Restoration, Undo, Wave, going_with, namesake};
 use crate::{
     api::{Command, Finding, Reason, Remedy},
     index::{Index, Node},
@@ -30,22 +30,24 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
         let going = live
             .and_then(|live| going_with(index, live))
             .or(namespace.into_iter().chain(crd).find(|it| it.is_terminating()));
-        let is_ours = successors.contains_key(&original.uid);
+        let is_back = successors.contains_key(&original.uid);
         let about = |reason, message: &str, remedy: Remedy| Finding::about(original, reason, message, remedy);
-        if let Some(going) = going.filter(|_| !original.is_terminating()) {
+        if !original.is_terminating()
+            && let Some(going) = going
+        {
             let message = format!("{going} is still terminating");
             plan.pending.push(about(Reason::WaitingFor, &message, "Restore again once it is gone".into()));
             continue;
         }
         // Kubernetes puts a blank default account in each new namespace, where a customised one may have been.
-        if live.is_some_and(|live| !is_ours && (live.uid == original.uid || !index.is_blank_account(live))) {
+        if live.is_some_and(|live| !is_back && (live.uid == original.uid || !index.is_blank_account(live))) {
             plan.present += 1;
             if live.is_some_and(|live| live.uid != original.uid) {
-                plan.lose(original, "another object has its name now, and is left as it is");
+                plan.lose(original, NAME_TAKEN);
             }
             continue;
         }
-        if let Some(why) = why_lost(original).filter(|_| !is_ours) {
+        if !is_back && let Some(why) = why_lost(original) {
             plan.lose(original, why);
             continue;
         }

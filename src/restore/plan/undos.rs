@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Known, Restoration, Undo, Wave};
+use super::{FIELD_TAKEN, Known, Restoration, Undo, Wave};
 use crate::{
     index::Node,
     model::{
@@ -58,7 +58,7 @@ fn add_for(known: &Known, node: Node, plan: &mut Restoration) {
                 if let (Mutation::Patch { set, was }, Some(body)) = (&change.undo, state.parse())
                     && !is_in_effect(&narrow(set, was, &body), &body)
                 {
-                    plan.lose(&node, "someone has since set what the teardown had changed, so that is left as it is");
+                    plan.lose(&node, FIELD_TAKEN);
                 }
                 continue;
             };

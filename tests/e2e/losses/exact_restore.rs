@@ -4,10 +4,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::*;
 
+const WIDGETS_PATH: &str = "/apis/example.com/v1/namespaces/default/widgets";
+
 /// Whether a Widget's spec would be stored as it is sent.
 fn is_stored_unchanged(cluster: &Cluster, spec: &Value) -> bool {
-    let path = "/apis/example.com/v1/namespaces/default/widgets?dryRun=All";
-    cluster.call("POST", path, &plain_widget("probe").with(json!({"spec": spec}))).unwrap()["spec"] == *spec
+    let path = format!("{WIDGETS_PATH}?dryRun=All");
+    cluster.call("POST", &path, &plain_widget("probe").with(json!({"spec": spec}))).unwrap()["spec"] == *spec
 }
 
 /// Removes one Widget, lets `spoil` change how Widgets are stored, and expects `restore` to fail on it.
@@ -53,6 +55,24 @@ fn a_value_that_a_webhook_alters_fails_the_restore() {
         }]})));
         webhook
     });
+}
+
+#[test]
+fn a_namesake_that_is_made_during_the_restore_stays_and_is_named() {
+    let cluster = Cluster::start();
+    let settings = |owner: &str| config_map("default", "settings").with(json!({"data": {"owner": owner}}));
+    let original = cluster.create(settings("first"));
+    let teardown = only(&cluster, &[&original], "Orphan", "");
+    run_to_the_end(&cluster, &teardown);
+    let proxy = cluster.proxy("cli");
+    let restore = cluster.command("teardown", &["restore", "--backup", &teardown.backup(), "--yes", "-o", "json"]);
+
+    let mut restore = proxy.pause_at("POST", "/configmaps", || cluster.spawn(proxy.route(restore)));
+    let namesake = cluster.create(settings("second"));
+    proxy.release();
+
+    assert_eq!(ids(&restore.wait().exits(0).json(), "/lost"), [original.id()]);
+    assert_eq!(cluster.get(&namesake.id())["data"], namesake["data"]);
 }
 
 #[test]
@@ -102,6 +122,23 @@ fn awkward_values_come_back_exactly_in_specs_statuses_and_built_in_kinds() {
     restore(&cluster, &teardown).exits(0);
 
     assert_eq!(stored(), before);
+}
+
+#[test]
+fn an_object_that_is_nested_almost_as_deep_as_the_api_server_allows_comes_back() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let deep = format!("{}1{}", "[".repeat(9000), "]".repeat(9000));
+    let manifest = plain_widget("deep").with(json!({"spec": {"tree": "TREE"}})).to_string().replace("\"TREE\"", &deep);
+    cluster.kubectl(&["create", "--raw", WIDGETS_PATH, "-f", &cluster.write("deep.json", manifest)]);
+    // This test's own parser, and so the checker, cannot read it.
+    let file = cluster.request_file("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+    cluster.cli(&["run", "-f", &file, "--yes", "--backup", "b"]).exits(0);
+    cluster.assert_gone(&[WIDGET_CRD]);
+
+    cluster.cli(&["restore", "--backup", "b", "--yes"]).exits(0);
+
+    assert!(cluster.kubectl(&["get", "--raw", &format!("{WIDGETS_PATH}/deep")]).contains(&deep));
 }
 
 #[test]

@@ -4,11 +4,21 @@ use super::*;
 
 #[test]
 fn an_object_made_just_before_its_crd_is_deleted_is_restored() {
+    assert_restored_if_made_as_its_crd_goes(plain_widget("late"));
+}
+
+#[test]
+fn one_with_a_finalizer_is_restored_as_it_was_before_it_was_terminating() {
+    assert_restored_if_made_as_its_crd_goes(widget("default", "late"));
+}
+
+#[track_caller]
+fn assert_restored_if_made_as_its_crd_goes(late: Value) {
     let cluster = Cluster::start();
     cluster.install_widgets();
     let teardown = widgets(&cluster, "Orphan", "");
 
-    let make = || cluster.create(plain_widget("late").with(json!({"spec": {"size": 3}})));
+    let make = || cluster.create(late.with(json!({"spec": {"size": 3}})));
     let late = run_with_a_pause(&cluster, &teardown, DELETING_THE_CRD, make);
     restore(&cluster, &teardown).exits(0);
 
