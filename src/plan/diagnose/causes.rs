@@ -142,7 +142,10 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
         } else if node.is_any(&builtin::CONTAINERS) {
             self.container(node, &kubernetes)
         } else {
-            Some(remade_dependent(index, node).unwrap_or_else(|| held_by_kubernetes(index, node, &kubernetes)))
+            Some(
+                in_the_foreground(index, node, &kubernetes)
+                    .unwrap_or_else(|| held_by_kubernetes(index, node, &kubernetes)),
+            )
         }
     }
 
@@ -257,20 +260,21 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
 }
 
 /// A deletion in the foreground ends only when no dependent is left, so never while they are made again.
-fn remade_dependent<'a>(index: &Index<'a>, node: Node<'a>) -> Option<Cause> {
+fn in_the_foreground<'a>(index: &Index<'a>, node: Node<'a>, held_by: &[&String]) -> Option<Cause> {
     if !node.finalizers.iter().any(|finalizer| finalizer == builtin::FOREGROUND_FINALIZER) {
         return None;
     }
-    let remade = index.dependents(node).iter().find(|dependent| dependent.created > node.deleted)?;
-    let message = format!("it is being deleted in the foreground, but its dependents are made again, such as {remade}");
     let delete = Command::on("delete", &node).with(["--cascade=background", "--wait=false"]);
-    Some(cause(
-        node,
-        Reason::KubernetesFinalizer,
-        true,
-        message,
-        Remedy::run("Delete it in the background instead", [delete]),
-    ))
+    let Some(remade) = index.dependents(node).iter().find(|dependent| dependent.created > node.deleted) else {
+        // Dependents that come and go quickly can all be missed by one look.
+        let mut cause = held_by_kubernetes(index, node, held_by);
+        let way = Remedy::run("if its dependents keep being made again, delete it in the background", [delete]);
+        cause.finding.remedy = cause.finding.remedy.or(way);
+        return Some(cause);
+    };
+    let message = format!("it is being deleted in the foreground, but its dependents are made again, such as {remade}");
+    let remedy = Remedy::run("Delete it in the background instead", [delete]);
+    Some(cause(node, Reason::KubernetesFinalizer, true, message, remedy))
 }
 
 fn held_by_kubernetes(index: &Index, node: Node, finalizers: &[&String]) -> Cause {
