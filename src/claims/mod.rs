@@ -2,6 +2,7 @@
 //!
 //! A teardown claims the objects that it removes or changes. A request's claim is in its record,
 //! and in the operator's [`Registry`]. A command-line run shows its claim in a [`RunLease`].
+//! One that has begun keeps what it has, and gives way only when its plan grows into another's.
 
 mod registry;
 mod requests;
@@ -14,11 +15,7 @@ pub use registry::Registry;
 pub use run_lease::RunLease;
 pub use runs::{Run, live_runs};
 
-use crate::{
-    api::{Count, Finding},
-    plan::Plan,
-    record::Record,
-};
+use crate::{api::Finding, model::Obj, record::Record};
 
 enum Claim {
     /// Overlaps with any plan, until it is known.
@@ -29,29 +26,24 @@ enum Claim {
 }
 
 impl Claim {
-    fn overlaps(&self, plan: &Plan) -> bool {
-        match self {
+    fn overlaps(&self, wanted: &[&Obj]) -> bool {
+        wanted.iter().any(|object| match self {
             Self::Unknown => true,
-            Self::Uids(uids) => planned_uids(plan).any(|uid| uids.contains(&uid)),
-            Self::Kinds(kinds) => planned_kinds(plan).any(|kind| kinds.contains(&kind)),
-        }
+            Self::Uids(uids) => uids.contains(&*object.uid),
+            Self::Kinds(kinds) => kinds.contains(&kind_of(object)),
+        })
     }
 }
 
-fn planned_uids(plan: &Plan) -> impl Iterator<Item = String> {
-    plan.claims().map(ToString::to_string)
+fn kind_of(object: &Obj) -> String {
+    format!("{}.{}", object.kind.kind, object.kind.group)
 }
 
 fn recorded_uids(record: &Record) -> impl Iterator<Item = String> {
     record.claims().map(ToString::to_string)
 }
 
-fn planned_kinds(plan: &Plan) -> impl Iterator<Item = String> {
-    let touched = plan.counts().into_iter().filter(|count| !["Keep", "Unmark"].contains(&count.action.as_str()));
-    touched.map(|Count { kind, group, .. }| format!("{kind}.{group}"))
-}
-
-/// The blocker for a plan, if one of these requests, given by name, has some of its objects.
-fn overlapping_request<'a>(plan: &Plan, mut claims: impl Iterator<Item = (&'a str, &'a Claim)>) -> Option<Finding> {
-    claims.find(|(_, claim)| claim.overlaps(plan)).map(|(name, _)| Finding::overlap(name))
+/// The blocker if one of these requests, given by name, has some of the wanted objects.
+fn overlapping_request<'a>(wanted: &[&Obj], mut claims: impl Iterator<Item = (&'a str, &'a Claim)>) -> Option<Finding> {
+    claims.find(|(_, claim)| claim.overlaps(wanted)).map(|(name, _)| Finding::overlap(name))
 }

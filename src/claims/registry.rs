@@ -5,10 +5,10 @@ use std::{cell::RefCell, collections::HashMap};
 
 use tokio::sync::watch;
 
-use super::{Claim, overlapping_request, planned_uids, recorded_uids};
+use super::{Claim, overlapping_request, recorded_uids};
 use crate::{
     api::Finding,
-    model::{Object, Uid},
+    model::{Obj, Object, Uid},
     plan::Plan,
     record::Record,
 };
@@ -41,18 +41,24 @@ impl Registry {
         }
     }
 
-    /// Claims a plan's objects, or names the request that has one of them. A request that has
-    /// begun never gives way.
-    pub fn take(&self, request: &Object, plan: &Plan, has_started: bool) -> Option<Finding> {
-        if !has_started {
-            let held = self.held.borrow();
-            let others = held.iter().filter(|(uid, _)| **uid != request.uid);
-            if let Some(overlap) = overlapping_request(plan, others.map(|(_, (name, claim))| (name.as_str(), claim))) {
-                return Some(overlap);
-            }
+    /// The objects of a plan that a request does not hold yet. Until it has begun, that is all of them.
+    pub fn wanted<'p>(&self, request: &Object, plan: &'p Plan, has_started: bool) -> Vec<&'p Obj> {
+        match self.held.borrow().get(&request.uid) {
+            Some((_, Claim::Uids(own))) if has_started => plan.claims().filter(|it| !own.contains(&*it.uid)).collect(),
+            _ => plan.claims().collect(),
         }
-        self.extend(request, planned_uids(plan));
-        None
+    }
+
+    /// Claims these objects, or names the request that has one of them.
+    pub fn take(&self, request: &Object, wanted: &[&Obj]) -> Option<Finding> {
+        let held = self.held.borrow();
+        let others = held.iter().filter(|(uid, _)| **uid != request.uid);
+        let overlap = overlapping_request(wanted, others.map(|(_, (name, claim))| (name.as_str(), claim)));
+        drop(held);
+        if overlap.is_none() {
+            self.extend(request, wanted.iter().map(|object| object.uid.to_string()));
+        }
+        overlap
     }
 
     fn extend(&self, request: &Object, more: impl Iterator<Item = String>) {

@@ -6,13 +6,12 @@ use super::{Claim, overlapping_request, recorded_uids};
 use crate::{
     api::{self, Finding, Phase},
     cluster::{Cluster, Depth, Query},
-    model::Object,
-    plan::Plan,
+    model::{Obj, Object},
     record::{Fault, RecordError, RecordWriter, SecretStore, Store},
 };
 
 /// Whoever may not read requests or their records is not held up by them.
-pub async fn overlap(cluster: &Cluster, plan: &Plan) -> Result<Option<Finding>, RecordError> {
+pub async fn overlap(cluster: &Cluster, wanted: &[&Obj]) -> Result<Option<Finding>, RecordError> {
     let requests = match cluster.list(&Query::all(&api::requests()).at(Depth::Whole)).await {
         Err(error) if error.is_forbidden() || error.code() == Some(404) => return Ok(None),
         result => result?,
@@ -23,7 +22,7 @@ pub async fn overlap(cluster: &Cluster, plan: &Plan) -> Result<Option<Finding>, 
             claims.push((request.name.as_str(), claim));
         }
     }
-    Ok(overlapping_request(plan, claims.iter().map(|(name, claim)| (*name, claim))))
+    Ok(overlapping_request(wanted, claims.iter().map(|(name, claim)| (*name, claim))))
 }
 
 async fn claim_of(cluster: &Cluster, request: &Object) -> Result<Option<Claim>, RecordError> {

@@ -8,13 +8,13 @@ use sha2::{Digest, Sha256};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    planned_kinds, planned_uids, recorded_uids, requests,
+    kind_of, recorded_uids, requests,
     runs::{CLAIMED_KINDS, CLAIMED_UIDS, DURATION, REQUEST_NAME, Run, live_runs},
 };
 use crate::{
     api::{self, Finding, NamespacePolicy, RequestSpec},
     cluster::{Cluster, Depth, Propagation, Query},
-    model::{ApiError, Object, builtin},
+    model::{ApiError, Obj, Object, builtin},
     plan::Plan,
     record::{Milestone, Record, RecordError},
 };
@@ -36,6 +36,8 @@ pub struct RunLease {
     refusals: usize,
     uids: BTreeSet<String>,
     kinds: BTreeSet<String>,
+    /// Whether `uids` are known to be nobody else's. Those of a run that is resumed are not.
+    is_admitted: bool,
     held: Option<Object>,
     renewals: Option<AbortOnDropHandle<()>>,
     /// Whether a Lease of ours may exist that is not `held`: from a killed run, or a write with no answer.
@@ -57,6 +59,7 @@ impl RunLease {
             refusals: 0,
             uids: BTreeSet::new(),
             kinds: BTreeSet::new(),
+            is_admitted: false,
             held: None,
             renewals: None,
             may_have_stray: false,
@@ -71,20 +74,25 @@ impl RunLease {
         self.may_have_stray = true;
     }
 
-    /// Claims a plan's objects, or names who has one of them. A run that has begun never gives way.
+    /// Claims a plan's objects, or names who has one of them.
     pub async fn take(&mut self, plan: &Plan, has_started: bool) -> Result<Option<Finding>, RecordError> {
+        let is_held = |object: &Obj| has_started && self.is_admitted && self.uids.contains(&*object.uid);
+        let wanted: Vec<_> = plan.claims().filter(|object| !is_held(object)).collect();
         if plan.claims().next().is_none() {
             return Ok(None);
         }
         // Looking first spares a run that is plainly blocked from writing anything.
-        if !has_started && let Some(overlap) = self.overlap(plan).await? {
+        if !wanted.is_empty()
+            && let Some(overlap) = self.overlap(&wanted).await?
+        {
             return Ok(Some(overlap));
         }
+        self.is_admitted = true;
         self.show(plan, has_started).await;
         let Some(held) = self.held.clone() else { return Ok(None) };
         if self.renewals.is_none() {
             // Of two runs that looked at the same moment, at least the younger sees the other now.
-            if !has_started && let Some(overlap) = self.overlap(plan).await? {
+            if !has_started && let Some(overlap) = self.overlap(&wanted).await? {
                 return Ok(Some(overlap));
             }
             self.renewals = Some(AbortOnDropHandle::new(tokio::spawn(keep_renewing(self.cluster.clone(), held))));
@@ -100,12 +108,12 @@ impl RunLease {
         }
     }
 
-    async fn overlap(&self, plan: &Plan) -> Result<Option<Finding>, RecordError> {
+    async fn overlap(&self, wanted: &[&Obj]) -> Result<Option<Finding>, RecordError> {
         let (request, runs) =
-            tokio::join!(requests::overlap(&self.cluster, plan), live_runs(&self.cluster, &self.namespaces));
+            tokio::join!(requests::overlap(&self.cluster, wanted), live_runs(&self.cluster, &self.namespaces));
         let goes_first =
             |run: &&Run| !self.is_this_run(run) && self.held.as_ref().is_none_or(|held| run.precedes(held));
-        Ok(request?.or(runs?.iter().filter(goes_first).find(|run| run.overlaps(plan)).map(Run::finding)))
+        Ok(request?.or(runs?.iter().filter(goes_first).find(|run| run.overlaps(wanted)).map(Run::finding)))
     }
 
     /// The lock on the backup keeps a second run of this name off this host, but not off another.
@@ -116,8 +124,8 @@ impl RunLease {
     /// Writes the claim if it has grown. Where that is refused, the run goes on without a Lease.
     async fn show(&mut self, plan: &Plan, has_started: bool) {
         let shown = self.annotations();
-        self.uids.extend(planned_uids(plan));
-        self.kinds.extend(planned_kinds(plan));
+        self.uids.extend(plan.claims().map(|object| object.uid.to_string()));
+        self.kinds.extend(plan.claims().map(kind_of));
         if let Some(held) = &self.held {
             if self.annotations() != shown {
                 let patch = json!({"metadata": {"annotations": self.annotations()}, "spec": self.spec(true)});

@@ -11,7 +11,6 @@ use crate::{
     api::{Finding, Reason},
     cluster::{self, Change, Cluster, Depth, Query},
     model::{ApiError, Obj, Object, builtin},
-    plan::Plan,
     text::clip,
 };
 
@@ -61,10 +60,10 @@ impl Run {
         Duration::try_from(expiry.duration_since(now)).ok().filter(|left| *left < DURATION * 2)
     }
 
-    pub fn overlaps(&self, plan: &Plan) -> bool {
+    pub fn overlaps(&self, wanted: &[&Obj]) -> bool {
         let entries = |key| Some(self.lease.annotations.get(key)?.split_whitespace().map(String::from).collect());
         let claim = entries(CLAIMED_UIDS).map(Claim::Uids).or_else(|| entries(CLAIMED_KINDS).map(Claim::Kinds));
-        claim.is_some_and(|claim| claim.overlaps(plan))
+        claim.is_some_and(|claim| claim.overlaps(wanted))
     }
 
     /// Whether it goes before the run with this Lease, which has only just been written.

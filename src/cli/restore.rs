@@ -48,29 +48,36 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     if has_writes && !record.is_closed() {
         writer.append(vec![Entry::Milestone(Milestone::Restored)]).await?;
     }
-    for mut earlier in unfinished.into_iter().filter(|it| it.record().is_some_and(|record| !record.is_closed())) {
+    for mut earlier in
+        unfinished.into_iter().filter(|it| has_writes && it.record().is_some_and(|record| !record.is_closed()))
+    {
         earlier.append(vec![Entry::Milestone(Milestone::Restored), Entry::RestoredWith(location.clone())]).await?;
     }
     let bar = bar().with_message("Restoring");
     bar.set_length(creations as u64);
     let stop = interrupted()?;
-    let restore::Outcome { failed, lost, held_back } = tokio::select! {
+    let restore::Outcome { failed, overtaken, held_back } = tokio::select! {
         outcome = restore::run(&cluster, &plan, args.start_anyway, |made| bar.inc(made as u64)) => outcome,
         () = stop => return Err(Failure::Unfinished("interrupted; the same command resumes".into())),
     };
     bar.finish_and_clear();
 
-    let overtaken = render::findings("Not brought back", &lost, lost.len(), false);
-    show(args.output, overtaken + &render::restore::ending(&plan, &failed, held_back))?;
-    plan.lost.extend(lost);
+    let meanwhile = render::findings("Changed by others meanwhile", &overtaken, overtaken.len(), false);
+    show(args.output, meanwhile + &render::restore::ending(&plan, &failed, held_back))?;
+    plan.overtaken.extend(overtaken);
     if args.output == Output::Json {
         print_json(&json!({
             "planned": creations, "lifted": plan.undos.len(), "present": plan.present,
-            "failed": failed, "heldBack": held_back, "pending": plan.pending, "lost": plan.lost, "notes": plan.notes,
+            "failed": failed, "heldBack": held_back, "pending": plan.pending, "overtaken": plan.overtaken,
+            "lost": plan.lost, "notes": plan.notes,
         }))?;
     }
     match (failed.len(), plan.pending.len()) {
-        (0, 0) => Ok(()),
+        (0, 0) if plan.overtaken.is_empty() => Ok(()),
+        (0, 0) => Err(Failure::Unfinished(format!(
+            "{} could not be put back without overwriting what others have done",
+            counted(plan.overtaken.len(), "object")
+        ))),
         (0, pending) => Err(Failure::Unfinished(format!("{} cannot be restored yet", counted(pending, "object")))),
         (failed, _) => Err(Failure::Error(format!(
             "{} could not be restored; the same command tries again",

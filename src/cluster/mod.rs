@@ -34,11 +34,10 @@ use self::{
     connection::{Connection, unreachable},
     layers::Limits,
 };
-use crate::model::ApiError;
+use crate::model::{ApiError, FIELD_MANAGER};
 
 pub const DEFAULT_CONCURRENCY: u16 = 64;
 const USER_AGENT: &str = concat!("teardown/", env!("CARGO_PKG_VERSION"));
-pub const FIELD_MANAGER: &str = "teardown";
 
 /// A connection to one cluster. Clones share one bound on the calls in flight.
 #[derive(Clone)]

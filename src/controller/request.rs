@@ -202,16 +202,17 @@ impl Host for Operator<'_> {
 
     async fn admit(&mut self, plan: &Plan, has_started: bool) -> Result<Option<Finding>, RecordError> {
         self.earlier_run.set(None);
-        if !has_started {
+        let wanted = self.context.claims.wanted(self.request, plan, has_started);
+        if !wanted.is_empty() {
             let runs = claims::live_runs(&self.context.cluster, &["default".into()]).await?;
-            if let Some(run) = runs.into_iter().find(|run| run.overlaps(plan)) {
+            if let Some(run) = runs.into_iter().find(|run| run.overlaps(&wanted)) {
                 let overlap = run.finding();
                 self.earlier_run.set(Some(run));
                 return Ok(Some(overlap));
             }
         }
         self.claims.get_mut().mark_unchanged();
-        Ok(self.context.claims.take(self.request, plan, has_started))
+        Ok(self.context.claims.take(self.request, &wanted))
     }
 
     async fn changed(&self) {

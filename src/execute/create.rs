@@ -8,8 +8,7 @@ use tokio::time::Instant;
 use crate::{
     backoff::Backoff,
     cluster::{Cluster, Creating},
-    model::{ApiError, Object, builtin, json::first_difference},
-    text::clip,
+    model::{ApiError, Object, builtin},
 };
 
 /// A CRD is served a moment after it is established.
@@ -35,19 +34,24 @@ pub async fn create(
             }
             Err(error) if error.is_outdated() => {
                 let existing = cluster.read_whole(manifest).await?.ok_or(error)?;
-                // Kubernetes makes this one as soon as its namespace is there.
-                if builtin::is_namespace_default(manifest) {
-                    return Ok(cluster.patch(&existing, sent, false).await?.map(|patched| (patched, Ok(()))));
+                // Kubernetes makes a blank one as soon as its namespace is there.
+                if builtin::is_blank_account(&existing) {
+                    return Ok(cluster.patch(&existing, sent, true).await?.map(|patched| (patched, Ok(()))));
                 }
                 // An earlier try may have taken effect, and only its answer been lost.
-                let is_as_sent = difference(sent, &existing).is_none();
-                return Ok(is_as_sent.then(|| (Object::clone(&existing), Ok(()))));
+                let verdict = verdict(manifest, &existing);
+                let is_ours = verdict.is_ok() || existing.has_only_our_writes;
+                return Ok(is_ours.then(|| (Object::clone(&existing), verdict)));
             }
             answer => break answer?,
         }
     };
-    let verdict = difference(sent, &made).map_or(Ok(()), |path| Err(ApiError::Altered(clip(&path, 200))));
+    let verdict = verdict(manifest, &made);
     Ok(Some((made, verdict)))
+}
+
+fn verdict(manifest: &Object, stored: &Object) -> Result<(), ApiError> {
+    stored.first_departure_from(manifest).map_or(Ok(()), |path| Err(ApiError::Altered(path)))
 }
 
 async fn send(cluster: &Cluster, manifest: &Object, body: &Value, has_new_crd: bool) -> Result<Object, ApiError> {
@@ -62,11 +66,4 @@ async fn send(cluster: &Cluster, manifest: &Object, body: &Value, has_new_crd: b
         }
     }
     cluster.create_verbatim(manifest, text, Creating::Post).await
-}
-
-fn difference(mut sent: Value, stored: &Object) -> Option<String> {
-    // A status is set apart, and admission may put its own finalizers first.
-    sent.as_object_mut()?.remove("status");
-    sent["metadata"].as_object_mut()?.remove("finalizers");
-    first_difference(&sent, &stored.parse()?)
 }

@@ -4,7 +4,7 @@ use futures::future::try_join_all;
 use serde_json::json;
 
 use super::{
-    latecomers,
+    latecomers::Lookout,
     perform::{Attempt, Effect},
 };
 use crate::{
@@ -36,9 +36,10 @@ pub async fn delete(attempt: &mut Attempt<'_, '_>, deletion: &Deletion) -> Resul
 
     let mut unsaved = Vec::new();
     if must_strip || !current.is_terminating() {
-        unsaved
-            .extend(try_join_all(deletion.takes.iter().map(|it| cluster.read_whole(it))).await?.into_iter().flatten());
-        unsaved.retain(|now| deletion.takes.iter().any(|taken| taken.uid == now.uid));
+        let now = try_join_all(deletion.takes.iter().map(|it| cluster.read_whole(it))).await?;
+        unsaved.extend(
+            now.into_iter().zip(&deletion.takes).filter_map(|(now, taken)| now.filter(|it| it.uid == taken.uid)),
+        );
     }
     if is_unsaved {
         unsaved.push(attempt.seen.read.clone());
@@ -59,16 +60,18 @@ async fn release_and_delete(
     must_strip: bool,
 ) -> Result<Effect, ApiError> {
     let (cluster, was_terminating) = (attempt.cluster, attempt.seen.current.is_terminating());
-    let mut latecomers = None;
-    if let Contents::Instances(kind) = &deletion.contents
-        && !was_terminating
-    {
-        match latecomers::of_kind(cluster, kind).await {
-            Ok(Some(watch)) => latecomers = Some(watch),
+    match &deletion.contents {
+        _ if was_terminating => {}
+        Contents::Instances(kind) => match Lookout::on_kind(cluster, kind).await {
+            Ok(Some(lookout)) => attempt.lookout = Some(lookout),
             Err(error) if error.code() != Some(404) => return Err(error),
             Err(_) if !attempt.reread().await? => return Ok(Effect::Done),
             _ => return Ok(Effect::Surprise),
+        },
+        Contents::Namespaced(kinds) => {
+            attempt.lookout = Some(Lookout::on_namespace(cluster, &attempt.seen.current, kinds).await?)
         }
+        Contents::None => {}
     }
     let propagation = if deletion.orphan_dependents { Propagation::Orphan } else { Propagation::Background };
     // One that is terminating would go at the release, so garbage collection must be told first.
@@ -95,11 +98,8 @@ async fn release_and_delete(
         if !attempt.wrote(answer) {
             return Ok(Effect::Done);
         }
-        if let Contents::Namespaced(kinds) = &deletion.contents {
-            latecomers = Some(latecomers::of_namespace(cluster, &attempt.seen.current, kinds));
-        }
     }
     let object = &attempt.seen.current;
     let goes_gracefully = object.is(builtin::POD) || object.is_any(&builtin::CONTAINERS);
-    Ok(if object.finalizers.is_empty() && !goes_gracefully { Effect::Done } else { Effect::Lingers(latecomers) })
+    Ok(if object.finalizers.is_empty() && !goes_gracefully { Effect::Done } else { Effect::Lingers })
 }

@@ -17,6 +17,7 @@ use std::{
 
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
 
 pub use self::{
     perform::Written,
@@ -25,7 +26,7 @@ pub use self::{
     waits::{restarted, woken},
 };
 use self::{
-    perform::{Effect, perform},
+    perform::{Effect, Performed, perform},
     schedule::Schedule,
     waits::Waits,
 };
@@ -77,7 +78,7 @@ impl Execution<'_, '_> {
         let (mut running, mut saving) = (FuturesUnordered::new(), FuturesUnordered::new());
         let (namespaces, mut interruption) = (self.sole_namespaces(), pin!(interruption.fuse()));
         let (began, mut last_activity, mut is_ending) = (Instant::now(), None::<Instant>, false);
-        let mut lingering = BTreeMap::new();
+        let (mut lingering, stage_end) = (BTreeMap::new(), CancellationToken::new());
         loop {
             while running.len() < cluster.concurrency() && !is_ending {
                 let Some((number, job)) = schedule.next() else { break };
@@ -90,25 +91,28 @@ impl Execution<'_, '_> {
                 }
             }
             on_progress(&schedule.done);
-            if running.is_empty() && saving.is_empty() && (is_ending || schedule.is_complete()) {
+            if running.is_empty() && (is_ending || schedule.is_complete()) {
+                stage_end.cancel();
+                while saving.next().await.is_some() {}
                 return Outcome { done: schedule.done, ..outcome };
             }
             let is_quiet = running.is_empty() && last_activity.is_some() && !is_ending;
             let settle = if lingering.is_empty() { self.settle / 10 } else { self.settle };
             tokio::select! {
-                Some((number, object, wrote, result)) = running.next() => {
-                    if wrote || !matches!(result, Ok(Effect::Lingers(_))) {
+                Some((number, object, wrote, Performed { result, lookout })) = running.next() => {
+                    if let Some(lookout) = lookout {
+                        let latecomers = lookout.report(cluster, stage_end.clone().cancelled_owned());
+                        saving.push(saver.save_latecomers(object, latecomers));
+                    }
+                    if wrote || !matches!(result, Ok(Effect::Lingers)) {
                         last_activity = Some(Instant::now());
                     }
-                    if wrote && matches!(result, Ok(Effect::Done | Effect::Lingers(_))) {
+                    if wrote && matches!(result, Ok(Effect::Done | Effect::Lingers)) {
                         outcome.written.push(number);
                     }
                     match result {
                         Ok(Effect::Done) => schedule.finish(number),
-                        Ok(Effect::Lingers(latecomers)) => {
-                            if let Some(latecomers) = latecomers {
-                                saving.push(async move { saver.save(latecomers.await).await });
-                            }
+                        Ok(Effect::Lingers) => {
                             if waits.add(self.query(object, &namespaces), object, number) {
                                 lingering.insert(number, Instant::now());
                             } else {

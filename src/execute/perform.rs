@@ -4,12 +4,15 @@
 use std::{cell::RefCell, collections::HashMap, future::ready, sync::Arc, time::Duration};
 
 use futures::StreamExt;
-use serde_json::{Value, json, value::to_raw_value};
+use serde_json::{json, value::to_raw_value};
 
-use super::{Saver, create::create, delete::delete, latecomers::Latecomers};
+use super::{Saver, create::create, delete::delete, latecomers::Lookout};
 use crate::{
     cluster::{self, Change, Cluster, Depth, Query},
-    model::{ApiError, Mutation, Obj, Object, Uid, Work, json::is_in_effect},
+    model::{
+        ApiError, Mutation, Obj, Object, Uid, Work,
+        json::{has_condition, is_in_effect},
+    },
 };
 
 const MAX_CONFLICTS: usize = 10;
@@ -18,7 +21,7 @@ const CONDITION_TIMEOUT: Duration = Duration::from_secs(60);
 pub enum Effect {
     Done,
     /// The object is terminating, and must be waited for.
-    Lingers(Option<Latecomers>),
+    Lingers,
     /// The cluster is not as planned.
     Surprise,
     /// A controller that should be stopped has put its finalizer back.
@@ -54,23 +57,30 @@ pub struct Attempt<'a, 's> {
     pub seen: Seen,
     pub conflicts: usize,
     pub has_stripped: bool,
+    pub lookout: Option<Lookout>,
 }
 
-pub async fn perform(
-    cluster: &Cluster,
-    written: &Written,
-    saver: &Saver<'_>,
-    planned: &Obj,
-    work: &Work,
-) -> Result<Effect, ApiError> {
+pub struct Performed {
+    pub result: Result<Effect, ApiError>,
+    /// For a CRD or a namespace whose deletion may have begun.
+    pub lookout: Option<Lookout>,
+}
+
+pub async fn perform(cluster: &Cluster, written: &Written, saver: &Saver<'_>, planned: &Obj, work: &Work) -> Performed {
     let earlier = written.0.borrow().get(&planned.uid).cloned();
     let seen = earlier.unwrap_or_else(|| Seen { read: planned.clone(), current: planned.clone() });
-    let mut attempt = Attempt { cluster, saver, planned, seen, conflicts: 0, has_stripped: false };
+    let mut attempt = Attempt { cluster, saver, planned, seen, conflicts: 0, has_stripped: false, lookout: None };
     let result = attempt.until_no_conflict(work).await;
+    // A refusal shows that no deletion has begun. An error with no answer does not.
+    let may_be_deleted = match &result {
+        Ok(effect) => matches!(effect, Effect::Done | Effect::Lingers | Effect::Unsaved),
+        Err(error) => error.is_passing(),
+    };
+    let lookout = attempt.lookout.take().filter(|_| may_be_deleted);
     if !Arc::ptr_eq(&attempt.seen.current, planned) && !matches!(work, Work::Write(Mutation::Delete(_))) {
         written.0.borrow_mut().insert(planned.uid.clone(), attempt.seen);
     }
-    result
+    Performed { result, lookout }
 }
 
 impl Attempt<'_, '_> {
@@ -103,7 +113,7 @@ impl Attempt<'_, '_> {
     async fn once(&mut self, work: &Work) -> Result<Effect, ApiError> {
         match work {
             Work::Nothing => Ok(Effect::Done),
-            Work::AwaitGone => Ok(Effect::Lingers(None)),
+            Work::AwaitGone => Ok(Effect::Lingers),
             Work::AwaitCondition(name) => await_condition(self.cluster, &self.seen.current, name).await,
             Work::ConfirmPresent => Ok(if self.reread().await? { Effect::Done } else { Effect::Surprise }),
             Work::Write(mutation) => self.write(mutation).await,
@@ -152,14 +162,7 @@ impl Attempt<'_, '_> {
 }
 
 async fn await_condition(cluster: &Cluster, object: &Object, name: &str) -> Result<Effect, ApiError> {
-    let has_it = |object: &Obj| {
-        let body: Value = object.parse().unwrap_or_default();
-        body["status"]["conditions"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .any(|it| it["type"] == name && it["status"] == "True")
-    };
+    let has_it = |object: &Obj| has_condition(&object.parse().unwrap_or_default(), name);
     let met = cluster::watch(cluster, Query::of(object).at(Depth::Whole)).any(|change| {
         ready(match change {
             Change::Listed(objects) => objects.iter().any(has_it),

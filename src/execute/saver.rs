@@ -2,9 +2,12 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
+use futures::StreamExt;
 use tokio::sync::Mutex;
 
+use super::latecomers::Latecomers;
 use crate::{
+    api::{Finding, Reason},
     model::{Obj, Object, Uid, builtin},
     record::{Entry, RecordError, RecordWriter, Role},
 };
@@ -43,6 +46,25 @@ impl<'a> Saver<'a> {
                 None => entries.push(Entry::saving(object, Role::Content, false)),
             }
         }
+        self.append(&mut writer, entries).await
+    }
+
+    /// As `save`. Where some may have been missed, the record says so.
+    pub(super) async fn save_latecomers(&self, container: &Object, mut latecomers: Latecomers) -> bool {
+        let (mut is_saved, mut failure) = (true, None);
+        while let Some(batch) = latecomers.next().await {
+            match batch {
+                Ok(objects) => is_saved &= self.save(objects).await,
+                Err(error) => failure = Some(error),
+            }
+        }
+        let Some((error, writer)) = failure.zip(self.writer.as_ref()) else { return is_saved };
+        let message = format!("anything that was made in it just as it was deleted is not in the backup: {error}");
+        let gap = Entry::Skipped(Finding::about(container, Reason::Unreadable, message, ""));
+        self.append(*writer.lock().await, vec![gap]).await
+    }
+
+    async fn append(&self, writer: &mut RecordWriter, entries: Vec<Entry<'_>>) -> bool {
         if let Err(error) = writer.append(entries).await {
             self.failure.borrow_mut().get_or_insert(error);
         }

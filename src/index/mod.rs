@@ -257,16 +257,11 @@ impl<'a> Index<'a> {
         self.parse(node).unwrap_or_default()
     }
 
-    /// Whether this is a namespace's default service account, to which nobody has added anything.
     pub fn is_blank_account(&self, node: Node) -> bool {
-        let is_bare = |body: Value| {
-            body.as_object().is_none_or(|it| it.keys().all(|key| ["apiVersion", "kind", "metadata"].contains(&&**key)))
-        };
-        let has_marks = node.labels.iter().chain(node.annotations.iter()).next().is_some();
-        node.is(builtin::SERVICE_ACCOUNT)
-            && builtin::is_namespace_default(&node)
-            && !has_marks
-            && is_bare(self.body(node))
+        if node.is(builtin::SERVICE_ACCOUNT) && builtin::is_namespace_default(&node) {
+            self.want(node);
+        }
+        builtin::is_blank_account(&node)
     }
 
     /// Whether an edit would change this object as it is now.

@@ -5,7 +5,14 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{Index, IndexedKind, Node, Nodes, rbac};
-use crate::{model::builtin, profiles::path::values, text::fits};
+use crate::{
+    model::{
+        builtin,
+        json::{condition, has_condition},
+    },
+    profiles::path::values,
+    text::fits,
+};
 
 const STOPPED_SELECTOR: &str = "teardown.dev/stopped";
 
@@ -139,12 +146,8 @@ pub fn health<'a>(index: &Index<'a>, workloads: &Nodes<'a>, are_all: bool) -> He
     health
 }
 
-fn condition<'v>(object: &'v Value, name: &str) -> Option<&'v Value> {
-    values(object, "status.conditions[]").into_iter().find(|condition| condition["type"] == name)
-}
-
 pub fn is_ready(pod: &Value) -> bool {
-    condition(pod, "Ready").is_some_and(|ready| ready["status"] == "True")
+    has_condition(pod, "Ready")
 }
 
 fn trouble(pod: &Value) -> Option<String> {

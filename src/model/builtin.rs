@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{GroupKind, Kind, Object};
+use super::{GroupKind, Kind, Object, json::Fields};
 
 type Name = GroupKind<'static>;
 
@@ -53,6 +53,15 @@ pub fn is_plumbing(object: &Object) -> bool {
 pub fn is_namespace_default(object: &Object) -> bool {
     (object.is(SERVICE_ACCOUNT) && object.name == "default")
         || (object.is(CONFIG_MAP) && object.name == "kube-root-ca.crt")
+}
+
+/// A namespace's default service account, to which nobody has added anything. It takes the body.
+pub fn is_blank_account(object: &Object) -> bool {
+    let is_bare = |body: Fields| body.keys().all(|key| ["apiVersion", "kind", "metadata"].contains(&&**key));
+    object.is(SERVICE_ACCOUNT)
+        && is_namespace_default(object)
+        && object.labels.iter().chain(object.annotations.iter()).next().is_none()
+        && object.body.as_deref().and_then(|body| serde_json::from_str(body).ok()).is_none_or(is_bare)
 }
 
 /// Somebody else meant it to go, so it is not restored. A CRD or a namespace is, to hold the rest.

@@ -99,6 +99,14 @@ pub fn first_difference(sent: &Value, stored: &Value) -> Option<String> {
     }
 }
 
+pub fn condition<'v>(body: &'v Value, name: &str) -> Option<&'v Value> {
+    body["status"]["conditions"].as_array()?.iter().find(|condition| condition["type"] == name)
+}
+
+pub fn has_condition(body: &Value, name: &str) -> bool {
+    condition(body, name).is_some_and(|condition| condition["status"] == "True")
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

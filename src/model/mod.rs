@@ -16,7 +16,7 @@ pub use crd::{Crd, ServiceRef};
 pub use error::ApiError;
 pub use identity::{GroupKind, Identity, OwnerReference, Subject, Uid, group_of, group_of_crd};
 pub use mutation::{Contents, Deletion, Mutation, Work};
-pub use object::{Kind, Obj, Object, Pairs};
+pub use object::{FIELD_MANAGER, Kind, Obj, Object, Pairs};
 pub use release::{Declared, Release, ReleaseError, ReleaseStatus};
 pub use right::Right;
 pub use snapshot::{Listing, Snapshot, Wake, Wanted};

@@ -62,6 +62,9 @@ impl<K: Into<Box<str>>, V: Into<Box<str>>> FromIterator<(K, V)> for Pairs {
     }
 }
 
+/// The name under which our writes appear in managed fields.
+pub const FIELD_MANAGER: &str = "teardown";
+
 pub type Obj = Arc<Object>;
 
 /// An object's metadata, and its whole text if that was read.
@@ -82,6 +85,8 @@ pub struct Object {
     /// A CRD whose managed fields show that nobody set a conversion webhook, so that its large
     /// body need not be read to find out.
     pub never_converts: bool,
+    /// Its managed fields show no write but ours, apart from those to its status. Known only with the body.
+    pub has_only_our_writes: bool,
     /// JSON. Of the managed fields, it has only those that someone applied.
     pub body: Option<Arc<str>>,
 }
@@ -104,19 +109,29 @@ struct Metadata<'a> {
     managed_fields: Option<&'a RawValue>,
 }
 
+#[derive(Deserialize)]
+struct ManagedEntry {
+    #[serde(default)]
+    manager: String,
+    operation: String,
+    subresource: Option<String>,
+}
+
+fn shows_only_our_writes(managed: &RawValue) -> bool {
+    let is_ours = |entry: &ManagedEntry| entry.manager == FIELD_MANAGER || entry.subresource.is_some();
+    managed.get().contains(FIELD_MANAGER)
+        && serde_json::from_str(managed.get()).is_ok_and(|entries: Vec<_>| entries.iter().all(is_ours))
+}
+
 /// The entries of server-side apply, without which its next apply would conflict with a restored object.
 fn applied_fields(managed: &RawValue) -> serde_json::Result<Option<Box<RawValue>>> {
-    #[derive(Deserialize)]
-    struct Entry {
-        operation: String,
-        subresource: Option<String>,
-    }
     if !managed.get().contains("\"Apply\"") {
         return Ok(None);
     }
     let mut entries: Vec<&RawValue> = serde_json::from_str(managed.get())?;
     entries.retain(|entry| {
-        serde_json::from_str(entry.get()).is_ok_and(|it: Entry| it.operation == "Apply" && it.subresource.is_none())
+        serde_json::from_str(entry.get())
+            .is_ok_and(|it: ManagedEntry| it.operation == "Apply" && it.subresource.is_none())
     });
     (!entries.is_empty()).then(|| serde_json::value::to_raw_value(&entries)).transpose()
 }
@@ -151,6 +166,7 @@ impl Object {
             labels: meta.labels.into_iter().flatten().collect(),
             annotations: annotations.into_iter().collect(),
             never_converts,
+            has_only_our_writes: false,
             body: None,
         })
     }
@@ -159,7 +175,9 @@ impl Object {
     pub fn from_json(kind: &Arc<Kind>, json: &str) -> serde_json::Result<Self> {
         let mut fields: Fields = serde_json::from_str(json)?;
         let mut metadata: Fields = serde_json::from_str(fields.get("metadata").map_or("{}", |raw| raw.get()))?;
-        let applied = metadata.remove("managedFields").map(applied_fields).transpose()?.flatten();
+        let managed = metadata.remove("managedFields");
+        let has_only_our_writes = managed.is_some_and(shows_only_our_writes);
+        let applied = managed.map(applied_fields).transpose()?.flatten();
         metadata.extend(applied.as_deref().map(|applied| ("managedFields".into(), applied)));
         let metadata = serde_json::value::to_raw_value(&metadata)?;
         // Items of built-in lists lack their type.
@@ -168,7 +186,8 @@ impl Object {
         fields.insert("metadata".into(), &metadata);
         fields.insert("apiVersion".into(), &api_version);
         fields.insert("kind".into(), &kind_name);
-        Ok(Self { body: Some(serde_json::to_string(&fields)?.into()), ..Self::from_metadata(kind, json)? })
+        let body = Some(serde_json::to_string(&fields)?.into());
+        Ok(Self { body, has_only_our_writes, ..Self::from_metadata(kind, json)? })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
@@ -180,6 +199,15 @@ impl Object {
         let mut body = self.parse().unwrap_or_default();
         json::merge(&mut body, patch);
         Self::from_json(&self.kind, &body.to_string()).unwrap_or_else(|_| self.clone())
+    }
+
+    /// The path of the first value of a manifest that this object lacks. It takes both bodies.
+    pub fn first_departure_from(&self, manifest: &Self) -> Option<String> {
+        let mut sent: Value = manifest.parse()?;
+        // A status is set apart, and admission may put its own finalizers first.
+        sent.as_object_mut()?.remove("status");
+        sent["metadata"].as_object_mut()?.retain(|key, _| key != "finalizers" && key != "uid");
+        Some(crate::text::clip(&json::first_difference(&sent, &self.parse()?)?, 200))
     }
 
     /// The parts that are known without the body, in the object's own shape.

@@ -6,6 +6,7 @@ use std::{
 };
 
 use crate::{
+    api::{Finding, Reason},
     model::{Identity, Mutation, Uid},
     record::{Change, Entry, Role},
 };
@@ -32,6 +33,8 @@ pub struct Backup {
     pub changes: HashMap<Uid, Vec<Change>>,
     pub unpatched: HashMap<Uid, Unpatched>,
     pub ran_cleanups: bool,
+    /// The CRDs and namespaces that may have taken an object which could not be saved.
+    pub gaps: Vec<Finding>,
     places: HashMap<String, usize>,
 }
 
@@ -47,6 +50,7 @@ impl Backup {
                 self.save(Saved { id: id.clone(), role: *role, first_body: body.clone(), body });
             }
             Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change.clone()),
+            Entry::Skipped(gap) if gap.reason == Reason::Unreadable => self.gaps.push(gap.clone()),
             _ => {}
         }
     }
@@ -62,6 +66,7 @@ impl Backup {
         for (uid, changes) in later.changes {
             self.changes.entry(uid).or_default().extend(changes);
         }
+        self.gaps.extend(later.gaps);
         self.ran_cleanups |= later.ran_cleanups;
     }
 

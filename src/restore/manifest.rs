@@ -4,14 +4,11 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Command, Finding, Reason, Remedy},
-    cluster::FIELD_MANAGER,
-    model::{ApiError, Mutation, Object, OwnerReference, builtin, json::parse},
+    model::{ApiError, FIELD_MANAGER, Object, OwnerReference, builtin, json::parse},
 };
 
 /// On what we have put back, holding its old UID, so that a second run recognises it.
 const RESTORED_FROM: &str = "teardown.dev/restored-from";
-/// On what was not stored as we sent it, holding the path of the first difference.
-const ALTERED: &str = "teardown.dev/restored-altered";
 /// The API server's limit on all of an object's annotations.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
@@ -19,20 +16,16 @@ pub fn is_restored_from(live: &Object, old: &Object) -> bool {
     [&live.annotations, &live.labels].iter().any(|marks| marks.get(RESTORED_FROM) == Some(&old.uid))
 }
 
-/// The write after which later runs fail on this object too, until someone has seen to it.
-pub fn marking_as_altered(path: &str) -> Mutation {
-    let with = |value: Option<&str>| json!({"metadata": {"annotations": {ALTERED: value}}});
-    Mutation::Patch { set: with(Some(path)), was: with(None) }
+/// How a live object departs from a saved one, apart from its owners and our own mark.
+pub fn departure(live: &Object, saved: &Object) -> Option<String> {
+    let unmark = json!({"metadata": {"annotations": {RESTORED_FROM: null}, "labels": {RESTORED_FROM: null}}});
+    live.first_departure_from(&manifest(saved, Vec::new(), None).patched(&unmark))
 }
 
-pub fn alteration(made: &Object) -> Option<Finding> {
-    Some(altered(made, made.annotations.get(ALTERED)?))
-}
-
+/// Later runs fail on it too, until someone else has written to it.
 pub fn altered(object: &Object, path: &str) -> Finding {
-    let accept = Command::on("annotate", object).with([format!("{ALTERED}-").as_str()]);
-    let remedy = Remedy::run("Correct or accept that, then say so", [accept])
-        .or("remove the cause, delete it, and restore again");
+    let accept = Command::on("annotate", object).with(["teardown.dev/restored-altered=accepted"]);
+    let remedy = Remedy::run("Correct it, or accept it", [accept]).or("remove the cause, delete it, and restore again");
     Finding::about(object, Reason::WriteFailed, ApiError::Altered(path.into()).to_string(), remedy)
 }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    manifest::{altered, manifest, marking_as_altered},
+    manifest::{altered, manifest},
     plan::{Creation, FIELD_TAKEN, NAME_TAKEN, Restoration, Undo, Wave},
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 pub struct Outcome {
     pub failed: Vec<Finding>,
     /// What someone else made or changed just before we could.
-    pub lost: Vec<Finding>,
+    pub overtaken: Vec<Finding>,
     /// How many writes were not tried, since they would start a controller or call one.
     pub held_back: usize,
 }
@@ -30,7 +30,7 @@ pub struct Outcome {
 pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_creation: impl Fn(usize)) -> Outcome {
     let to_make = plan.creations.values().flatten().map(|creation| &creation.object.uid).collect();
     let failed = plan.unread.values().chain(&plan.altered).cloned().collect();
-    let mut runner = Runner { cluster, plan, to_make, written: Written::default(), failed, lost: Vec::new() };
+    let mut runner = Runner { cluster, plan, to_make, written: Written::default(), failed, overtaken: Vec::new() };
     // Objects, each with the owners that it should have and may not have yet.
     let mut ownerless: Vec<(&Obj, &[OwnerReference])> = Vec::new();
     for wave in [Wave::Namespaces, Wave::Definitions, Wave::Objects, Wave::Controllers, Wave::BackendCallers] {
@@ -38,14 +38,13 @@ pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_c
         if wave >= Wave::Controllers && !(runner.failed.is_empty() && plan.pending.is_empty()) && !start_anyway {
             let creations = plan.creations.range((wave, 0)..).flat_map(|(_, creations)| creations);
             let held_back = creations.count() + plan.undos.iter().filter(|undo| undo.wave >= wave).count();
-            return Outcome { failed: runner.failed, lost: runner.lost, held_back };
+            return Outcome { failed: runner.failed, overtaken: runner.overtaken, held_back };
         }
         for (_, creations) in plan.creations.range((wave, 0)..=(wave, usize::MAX)) {
             let new = creations.iter().filter(|creation| creation.made.is_none()).map(|creation| &creation.object);
             ownerless.extend(new.map(|object| (object, &object.owners[..])).filter(|(_, all)| !runner.are_back(all)));
             let works = creations.iter().flat_map(|creation| runner.creating(creation)).collect();
-            let marks = runner.execute(works, &on_creation).await;
-            runner.execute(marks, |_| ()).await;
+            runner.execute(works, &on_creation).await;
         }
         let mut patches = Vec::new();
         for undo in plan.undos.iter().filter(|undo| undo.wave == wave) {
@@ -60,7 +59,7 @@ pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_c
         ownerless.retain(|(_, all)| !runner.are_back(all));
         runner.execute(writes, |_| ()).await;
     }
-    Outcome { failed: runner.failed, lost: runner.lost, held_back: 0 }
+    Outcome { failed: runner.failed, overtaken: runner.overtaken, held_back: 0 }
 }
 
 struct Runner<'a> {
@@ -69,7 +68,7 @@ struct Runner<'a> {
     to_make: HashSet<&'a Uid>,
     written: Written,
     failed: Vec<Finding>,
-    lost: Vec<Finding>,
+    overtaken: Vec<Finding>,
 }
 
 impl Runner<'_> {
@@ -104,8 +103,8 @@ impl Runner<'_> {
         works.into_iter().map(|work| (object.clone(), work)).collect()
     }
 
-    /// The works on one object are done in the order given. Returns those that mark what was stored altered.
-    async fn execute(&mut self, works: Vec<(Obj, Work)>, on_creation: impl Fn(usize)) -> Vec<(Obj, Work)> {
+    /// The works on one object are done in the order given.
+    async fn execute(&mut self, works: Vec<(Obj, Work)>, on_creation: impl Fn(usize)) {
         let (mut last, mut edges) = (HashMap::new(), Vec::new());
         for (number, (object, _)) in works.iter().enumerate() {
             edges.extend(last.insert(&object.uid, number).map(|before| (before, number)));
@@ -130,13 +129,8 @@ impl Runner<'_> {
         self.failed.extend(outcome.failed.iter().map(|(job, error)| failure(&works[*job].0, error)));
         for job in &outcome.surprised {
             let why = if is_creation(&job) { NAME_TAKEN } else { FIELD_TAKEN };
-            self.lost.push(Finding::about(&works[*job].0, Reason::Other, why, ""));
+            self.overtaken.push(Finding::about(&works[*job].0, Reason::Other, why, ""));
         }
-        let marks = outcome.failed.iter().filter_map(|(job, error)| match error {
-            ApiError::Altered(path) => Some((works[*job].0.clone(), Work::Write(marking_as_altered(path)))),
-            _ => None,
-        });
-        marks.collect()
     }
 }
 

@@ -187,3 +187,46 @@ fn a_lease_that_claims_kinds_holds_up_only_runs_on_those_kinds() {
     let_go(&cluster);
     running.wait().exits(0);
 }
+
+#[test]
+fn a_resumed_run_waits_for_a_request_that_began_in_its_absence() {
+    let cluster = Cluster::start();
+    install(&cluster);
+    let first = cluster.prepare(orphaning("first"));
+    let mut running = run_until_held(&cluster, &first);
+    running.signal(Signal::INT);
+    running.wait();
+    let _operator = cluster.start_operator();
+    let second = cluster.prepare(orphaning("second"));
+    second.submit();
+    second.is_stuck("ForeignFinalizer");
+
+    let status = first.run(&["--timeout", "3s"]).exits(3).json();
+
+    assert_eq!(status.text("/plan/blockers/0/reason"), "OverlappingRequest");
+    assert!(leases(&cluster).is_empty());
+}
+
+#[test]
+fn a_request_whose_plan_grows_into_anothers_waits() {
+    let cluster = Cluster::start();
+    let _operator = cluster.start_operator();
+    cluster.install_widgets();
+    let slow = cluster.create(widget("default", "slow"));
+    let all = cluster.submit("all", &format!("{WIDGETS}\ndeletionPolicy: Delete\nstuckAfter: 1s"));
+    all.is_stuck("ControllerNotReady");
+    all.edit(json!({"suspend": true}));
+    all.wait_status("it is paused", |status| status.text("/message").starts_with("Paused"));
+    let late = cluster.create(widget("default", "held").with(json!({"metadata": {"finalizers": [OTHERS_FINALIZER]}})));
+    let target = "target: {resources: [{kind: Widget, namespace: default, name: held}]}";
+    let one = cluster.submit("one", &format!("{target}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}"));
+    one.wait_status("it has begun", |status| status["stuckCount"] == 1);
+
+    all.edit(json!({"suspend": false}));
+
+    let status = all.wait_status("it gives way", |status| !status.items("/plan/blockers").is_empty());
+    assert_eq!(status.text("/plan/blockers/0/reason"), "OverlappingRequest");
+    cluster.patch(&late.id(), json!({"metadata": {"finalizers": null}}));
+    cluster.patch(&slow.id(), json!({"metadata": {"finalizers": null}}));
+    all.wait_status("it has gone on", |status| status["phase"] == "Succeeded");
+}

@@ -42,6 +42,8 @@ pub enum Fault {
     Reply(u16, Bytes),
     /// Lets the call take effect, then drops the connection.
     LoseReply,
+    /// Both: it hangs, and loses its reply once it is released.
+    HangThenLoseReply,
     /// Drops the connection in the middle of the page, or of a watch's first event.
     Cut,
     Delay(Duration),
@@ -216,7 +218,8 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
     let (fault, mut releases) = {
         let mut state = shared.state.lock().unwrap();
         let fault = state.judge(&call)?;
-        let releases = matches!(fault, Some(Fault::Hang)).then(|| shared.releases.subscribe());
+        let releases =
+            matches!(fault, Some(Fault::Hang | Fault::HangThenLoseReply)).then(|| shared.releases.subscribe());
         (fault, releases)
     };
     match &fault {
@@ -228,7 +231,7 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
         }
         Some(Fault::Reply(code, body)) => return Ok(answer(*code, body.clone())),
         Some(Fault::Delay(delay)) => tokio::time::sleep(*delay).await,
-        Some(Fault::Hang) => releases.take().unwrap().changed().await.unwrap(),
+        Some(Fault::Hang | Fault::HangThenLoseReply) => releases.take().unwrap().changed().await.unwrap(),
         Some(Fault::Rewrite(Rewrite { call, .. })) => {
             head.uri = format!("{}?{}", call.path, call.query).parse().unwrap();
             head.headers.remove("content-length");
@@ -250,7 +253,7 @@ async fn relay(shared: Arc<Shared>, request: Request<Incoming>) -> io::Result<Re
     let reply = shared.upstream.send(request).await.map_err(io::Error::other);
     let reply = reply?.map(|body| body.map_err(io::Error::other).boxed_unsync());
     match fault {
-        Some(Fault::LoseReply) => Err(io::ErrorKind::ConnectionReset.into()),
+        Some(Fault::LoseReply | Fault::HangThenLoseReply) => Err(io::ErrorKind::ConnectionReset.into()),
         Some(Fault::Cut) => Ok(reply.map(cut_short)),
         Some(Fault::Rewrite(rewrite)) => Ok(edited(reply, rewrite)),
         _ => Ok(reply),

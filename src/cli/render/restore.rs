@@ -53,6 +53,7 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
         text += &format!("  = leave   {} already there\n", counted(plan.present, "object"));
     }
     text += &findings("Cannot be brought back", &plan.lost, plan.lost.len(), false);
+    text += &findings("Changed by others since", &plan.overtaken, plan.overtaken.len(), false);
     text += &findings("Cannot be brought back yet", &plan.pending, plan.pending.len(), false);
     text += &findings("Cannot be read", &Vec::from_iter(plan.unread.values().cloned()), plan.unread.len(), false);
     text.extend(plan.notes.iter().map(|note| "\n".to_owned() + &paragraph("! ", note)));

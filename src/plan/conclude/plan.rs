@@ -52,10 +52,10 @@ impl Plan {
     }
 
     /// The objects that no other teardown may work on meanwhile.
-    pub fn claims(&self) -> impl Iterator<Item = &Uid> {
+    pub fn claims(&self) -> impl Iterator<Item = &Obj> {
         self.shown()
             .filter(|(_, action, _)| !matches!(action, Action::Keep | Action::Unmark))
-            .map(|(.., object)| &object.uid)
+            .map(|(.., object)| object)
     }
 
     /// How many objects are yet to be removed.

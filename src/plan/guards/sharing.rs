@@ -30,13 +30,14 @@ pub fn second_installs(fates: &Fates) -> Findings {
     for crd in index.of(builtin::CRD).filter(|crd| fates.goes(*crd) || fates.operator.crds.contains(crd)) {
         let Some(kind) = index.defined_by(crd) else { continue };
         for workload in servers_that_would_lose(fates, crd, kind, &copies).into_iter().filter(is_outside) {
-            if workloads::is_running(index, workload) && reported.insert(workload) {
+            // One that is scaled to zero may be started again, and would find its objects gone.
+            if !workload.is_terminating() && reported.insert(workload) {
                 let keep_crds = json!({"crdPolicy": "Keep", "deletionPolicy": "Orphan"});
                 let remedy = Remedy::from(
                     "If it is the operator meant, make a request whose installNamespace and selector cover it",
                 )
                 .or(intent.edit("if it is a second install, keep the CRDs", keep_crds));
-                let message = format!("{workload} still serves it, and is outside the target");
+                let message = format!("{workload} serves it too, and is outside the target");
                 findings.blockers.push(Finding::about(&crd, Reason::SharedCRD, message, remedy));
                 findings.wake_on(workload);
                 index.descendants([workload], |_| true).into_iter().take(3).for_each(|pod| findings.wake_on(pod));

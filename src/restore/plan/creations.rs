@@ -13,7 +13,7 @@ use crate::{
     index::{Index, Node},
     model::{Crd, Mutation, Obj, Object, Uid, builtin},
     record::{Action, Role},
-    restore::manifest::{alteration, appliers},
+    restore::manifest::{altered, appliers, departure},
 };
 
 pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
@@ -42,8 +42,13 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
         // Kubernetes puts a blank default account in each new namespace, where a customised one may have been.
         if live.is_some_and(|live| !is_back && (live.uid == original.uid || !index.is_blank_account(live))) {
             plan.present += 1;
-            if live.is_some_and(|live| live.uid != original.uid) {
-                plan.lose(original, NAME_TAKEN);
+            if let Some(namesake) = live.filter(|live| live.uid != original.uid) {
+                index.want(namesake);
+                match why_lost(original) {
+                    Some(why) => plan.lose(original, why),
+                    None if departure(&namesake, original).is_some() => plan.overtake(original, NAME_TAKEN),
+                    None => {}
+                }
             }
             continue;
         }
@@ -82,7 +87,11 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
             if made.owners.len() < original.owners.len() {
                 undos.push((Action::Detach, Mutation::AddOwners(original.owners.clone()), Wave::Objects));
             }
-            plan.altered.extend(alteration(&made));
+            index.want(made);
+            // What nobody else has written to can only have been changed as it was stored.
+            if made.has_only_our_writes && departure(&made, &creation.object).is_some() {
+                plan.altered.extend(departure(&made, original).map(|path| altered(original, &path)));
+            }
             object = made.object.clone();
             match what_is_left_of(index, creation, made) {
                 Some(creation) => creations.push(creation),

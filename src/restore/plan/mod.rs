@@ -67,8 +67,10 @@ pub struct Restoration {
     pub owners: HashMap<Uid, Uid>,
     /// How many objects of the record exist, and are left as they are.
     pub present: usize,
-    /// What cannot be brought back.
+    /// What is left out on purpose.
     pub lost: Vec<Finding>,
+    /// What cannot be as it was without overwriting what others have done since.
+    pub overtaken: Vec<Finding>,
     /// What cannot be brought back yet.
     pub pending: Vec<Finding>,
     /// What cannot be judged, since something cannot be read.
@@ -109,7 +111,7 @@ impl Restoration {
         for reference in owners {
             let Some(owner) = successors.get(&reference.uid).copied().or(index.by_uid(&reference.uid)) else {
                 if !backup.holds(&reference.uid) {
-                    self.lose(dependent, &format!("its owner, the {} {}, is gone", reference.kind, reference.name));
+                    self.overtake(dependent, &format!("its owner, the {} {}, is gone", reference.kind, reference.name));
                 }
                 continue;
             };
@@ -124,6 +126,10 @@ impl Restoration {
                 }
             }
         }
+    }
+
+    fn overtake(&mut self, object: &Object, why: &str) {
+        self.overtaken.push(about(&object.identity(), Reason::Other, why, ""));
     }
 
     fn lose(&mut self, object: &Object, why: &str) {
@@ -148,6 +154,7 @@ pub fn plan(backup: &Backup, snapshot: &Snapshot, catalog: &Catalog) -> Result<R
     let known = Known { index: &index, backup, successors };
     creations::add(&known, &originals, &mut plan);
     undos::add(&known, &mut plan);
+    plan.notes.extend(backup.gaps.iter().map(|gap| format!("{gap}.")));
     if backup.ran_cleanups {
         plan.notes.push(
             "This teardown let controllers clean up. Cloud resources and data that they destroyed do not come back; \

@@ -58,7 +58,7 @@ fn add_for(known: &Known, node: Node, plan: &mut Restoration) {
                 if let (Mutation::Patch { set, was }, Some(body)) = (&change.undo, state.parse())
                     && !is_in_effect(&narrow(set, was, &body), &body)
                 {
-                    plan.lose(&node, FIELD_TAKEN);
+                    plan.overtake(&node, FIELD_TAKEN);
                 }
                 continue;
             };

@@ -24,7 +24,18 @@ fn assert_restore_fails_after<T>(spoil: impl FnOnce(&Cluster) -> T) {
     let _in_force = spoil(&cluster);
     wait_until("the server changes what it is sent", || !is_stored_unchanged(&cluster, &spec));
 
-    for _ in ["first", "again"] {
+    // The first run dies before it can hear what was stored.
+    let (proxy, arguments) = (cluster.proxy("cli"), ["restore", "--backup", &teardown.backup(), "--yes"]);
+    let mut has_created = false;
+    proxy.inject(move |call| match std::mem::replace(&mut has_created, call.is("POST", "/widgets")) {
+        true => Some(Fault::Hang),
+        false => call.is("POST", "/widgets").then_some(Fault::LoseReply),
+    });
+    let mut first = cluster.spawn(proxy.route(cluster.command("teardown", &arguments)));
+    wait_until("it has sent the object", || proxy.hanging() > 0);
+    first.kill();
+
+    for _ in ["second", "third"] {
         let outcome = restore(&cluster, &teardown).exits(1).json();
 
         assert_eq!(ids(&outcome, "/failed"), [database.id()]);
@@ -71,8 +82,35 @@ fn a_namesake_that_is_made_during_the_restore_stays_and_is_named() {
     let namesake = cluster.create(settings("second"));
     proxy.release();
 
-    assert_eq!(ids(&restore.wait().exits(0).json(), "/lost"), [original.id()]);
+    assert_eq!(ids(&restore.wait().exits(3).json(), "/overtaken"), [original.id()]);
     assert_eq!(cluster.get(&namesake.id())["data"], namesake["data"]);
+    assert_eq!(ids(&super::restore(&cluster, &teardown).exits(3).json(), "/overtaken"), [original.id()]);
+
+    cluster.patch(&namesake.id(), json!({"data": original["data"]}));
+    super::restore(&cluster, &teardown).exits(0);
+}
+
+#[test]
+fn a_default_account_that_someone_customises_during_the_restore_is_not_overwritten() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let (account, pulls) =
+        ("ServiceAccount/widget-system/default", |name| json!({"imagePullSecrets": [{"name": name}]}));
+    wait_until("the namespace has its account", || cluster.exists(account));
+    cluster.patch(account, pulls("old"));
+    let teardown = widgets(&cluster, "Orphan", "namespacePolicy: Delete");
+    run_to_the_end(&cluster, &teardown);
+    let proxy = cluster.proxy("cli");
+    let restore = cluster.command("teardown", &["restore", "--backup", &teardown.backup(), "--yes", "-o", "json"]);
+
+    let mut restore = proxy.pause_at("POST", "/serviceaccounts", || cluster.spawn(proxy.route(restore)));
+    wait_until("the namespace has its account again", || cluster.exists(account));
+    cluster.patch(account, pulls("new"));
+    proxy.release();
+
+    assert_eq!(ids(&restore.wait().exits(3).json(), "/overtaken"), [account]);
+    assert_eq!(cluster.get(account).text("/imagePullSecrets/0/name"), "new");
+    cluster.skip_restore_check("the account was changed on purpose");
 }
 
 #[test]

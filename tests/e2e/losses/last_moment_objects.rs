@@ -26,6 +26,46 @@ fn assert_restored_if_made_as_its_crd_goes(late: Value) {
 }
 
 #[test]
+fn it_is_restored_though_the_answer_to_that_deletion_is_lost() {
+    for (container, late) in
+        [("/widgets.example.com", plain_widget("late")), ("/widget-system", secret("widget-system", "late"))]
+    {
+        let cluster = Cluster::start();
+        cluster.install_widgets();
+        let teardown = widgets(&cluster, "Orphan", "namespacePolicy: Delete");
+        let proxy = cluster.proxy("cli");
+        proxy.inject(move |call| call.is("DELETE", container).then_some(Fault::HangThenLoseReply));
+        let run = cluster.spawn(proxy.route(command(&teardown)));
+        wait_until("the deletion is on its way", || proxy.faults() > 0);
+        let late = cluster.create(late);
+        proxy.release();
+        finish(&teardown, run);
+
+        restore(&cluster, &teardown).exits(0);
+
+        assert!(cluster.exists(&late.id()), "{} is lost", late.id());
+    }
+}
+
+#[test]
+fn a_last_look_that_fails_is_named_by_the_run_and_by_restore() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let teardown = widgets(&cluster, "Orphan", "namespacePolicy: Delete");
+    let proxy = cluster.proxy("cli");
+    proxy.inject(|call| {
+        let is_last_look = (call.is_watch() && call.is("GET", "/widgets")) || call.query.contains("Exact");
+        is_last_look.then_some(Fault::Refuse(if call.is_watch() { 410 } else { 400 }))
+    });
+
+    let status = finish(&teardown, cluster.spawn(proxy.route(command(&teardown))));
+
+    assert_eq!(ids(&status, "/skippedCleanups"), [WIDGET_CRD, "Namespace/widget-system"]);
+    let notes = restore(&cluster, &teardown).exits(0).json()["notes"].to_string();
+    assert!(notes.contains("widgets.example.com") && notes.contains("widget-system"), "{notes}");
+}
+
+#[test]
 fn an_object_made_just_before_its_namespace_is_deleted_is_restored() {
     let cluster = Cluster::start();
     cluster.install_widgets();

@@ -135,13 +135,15 @@ impl Finished {
         let Ok(outcome) = serde_json::from_str::<Value>(&output.stdout) else { return report(output.stderr) };
 
         let unfinished = [outcome.items("/failed"), outcome.items("/pending")].concat();
-        if unfinished.is_empty() != (output.code == Some(0)) {
+        let overtaken = outcome.items("/overtaken");
+        if (unfinished.is_empty() && overtaken.is_empty()) != (output.code == Some(0)) {
             report(format!("exit code {:?}, with {} objects unfinished", output.code, unfinished.len()));
         }
         for call in cluster.audit_from(start).iter().filter(|call| call.is_target_write() && call.verb == "delete") {
             report(call.summary());
         }
-        let named: HashSet<_> = unfinished.iter().chain(outcome.items("/lost")).map(Value::id).collect();
+        let named: HashSet<_> =
+            unfinished.iter().chain(overtaken).chain(outcome.items("/lost")).map(Value::id).collect();
         restored.unfinished.extend(unfinished);
 
         let kinds = self.expected.values().flat_map(|it| it.owners().chain([&it.object])).map(|it| it.text("/kind"));

@@ -14,11 +14,11 @@ fn writing_a_kinds_status_shows_a_second_install_and_writing_its_objects_does_no
 }
 
 #[test]
-fn a_second_install_counts_until_its_last_pod_has_gone() {
+fn a_second_install_counts_even_at_zero_replicas() {
     let stopped =
         with_outsider("example.com", "widgets/status").edited("outsider", |it| it.set("spec.replicas", json!(0)));
-    assert_eq!(stopped.blocked(second_installs, &orphan("")), "");
-    assert_eq!(stopped.and([pod("apps", "last").owned_by("outsider")]).blocked(second_installs, &orphan("")), SHARED);
+    assert_eq!(stopped.blocked(second_installs, &orphan("")), SHARED);
+    assert_eq!(stopped.edited("outsider", Fixture::terminating).blocked(second_installs, &orphan("")), "");
 }
 
 #[test]
