@@ -1137,6 +1137,18 @@ spec:
                     - message: "a bare wildcard would claim every controller's finalizers: write a name or a domain, such as example.com/*"
                       rule: self.all(f, f.matches('[a-zA-Z0-9]'))
                 type: object
+              inUsePolicy:
+                description: |-
+                  What to do about objects outside the target that rely on the operator through a class or a
+                  driver, or that under Delete hold its finalizer. The default is Block. Leave goes ahead, and
+                  they stay without its finalizers. Delete deletes them first.
+                enum:
+                - Block
+                - Leave
+                - Delete
+                - null
+                nullable: true
+                type: string
               namespacePolicy:
                 default: Keep
                 description: |-
@@ -1281,6 +1293,106 @@ spec:
               target:
                 description: What to remove. The ways to name an install add up. Immutable.
                 properties:
+                  also:
+                    description: More parts of the same product, such as a second release or namespace.
+                    items:
+                      properties:
+                        helmRelease:
+                          description: As target.helmRelease.
+                          nullable: true
+                          properties:
+                            name:
+                              description: The name that helm list shows.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            storageNamespace:
+                              description: Where its records are, if not in the install namespace.
+                              maxLength: 63
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        namespace:
+                          description: >-
+                            Where this part runs. The default is the install namespace. Another one is
+                            never deleted.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write one namespace's name, such as my-operator
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        selector:
+                          description: As target.selector.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label relates to the values.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values, for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 64
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: write values with In and NotIn, and none with Exists and DoesNotExist
+                                  rule: >-
+                                    (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                                    size(self.values) > 0)
+                              maxItems: 32
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: Labels that must all be present with these values.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: "an empty selector, or one that only excludes, would match everything: write matchLabels with at least one label"
+                            rule: >-
+                              (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                              (has(self.matchExpressions) && self.matchExpressions.exists(e, e.operator == 'In' || e.operator ==
+                              'Exists'))
+                        workloads:
+                          description: As target.workloads.
+                          items:
+                            maxLength: 280
+                            pattern: ^(Deployment|StatefulSet|DaemonSet|ReplicaSet|CronJob|Job|Pod)/[a-z0-9.-]+$
+                            type: string
+                          maxItems: 64
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "this part names nothing: write helmRelease, selector or workloads"
+                        rule: >-
+                          has(self.helmRelease) || has(self.selector) || (has(self.workloads) &&
+                          size(self.workloads) > 0)
+                    maxItems: 16
+                    type: array
                   apiGroups:
                     description: CRDs by group. *.example.com matches the subgroups of example.com.
                     items:
@@ -1293,6 +1405,14 @@ spec:
                         write groups without a version, such as example.com, or *.example.com for its
                         subgroups
                       rule: self.all(g, g.matches('^([*][.])?[a-z0-9-]+([.][a-z0-9-]+)+$'))
+                  crds:
+                    description: CRDs by name, such as widgets.example.com, for a group that products share.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9-]+([.][a-z0-9-]+){2,}$
+                      type: string
+                    maxItems: 256
+                    type: array
                   helmRelease:
                     description: What this Helm release installed, and its records.
                     nullable: true
@@ -1448,8 +1568,8 @@ spec:
                     type: array
                   selector:
                     description: |-
-                      Labels of the install: CRDs, cluster RBAC, webhook configurations, APIServices, and
-                      objects in the install namespace.
+                      Labels of the install: CRDs, cluster RBAC, webhook configurations, APIServices, classes,
+                      drivers, and objects in the install namespace.
                     nullable: true
                     properties:
                       matchExpressions:
@@ -1500,18 +1620,29 @@ spec:
                         (has(self.matchLabels) && size(self.matchLabels) > 0) ||
                         (has(self.matchExpressions) && self.matchExpressions.exists(e, e.operator == 'In' || e.operator ==
                         'Exists'))
+                  workloads:
+                    description: Controllers in the install namespace, each as Kind/name.
+                    items:
+                      maxLength: 280
+                      pattern: ^(Deployment|StatefulSet|DaemonSet|ReplicaSet|CronJob|Job|Pod)/[a-z0-9.-]+$
+                      type: string
+                    maxItems: 64
+                    type: array
                 type: object
                 x-kubernetes-validations:
-                - message: "target names nothing: write profiles, helmRelease, selector, apiGroups, roots or resources"
+                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots or resources"
                   rule: >-
                     ((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) &&
-                    size(self.apiGroups) > 0) || (has(self.roots) && size(self.roots) > 0) ||
-                    has(self.helmRelease) || has(self.selector)) || (has(self.resources) &&
-                    size(self.resources) > 0)
+                    size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) ||
+                    (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0)
+                    || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) ||
+                    has(self.selector)) || (has(self.resources) && size(self.resources) > 0)
                 - message: "resources stands instead of an install: remove the other fields of target, or make two requests"
-                  rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
+                  rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
                 - message: "helmRelease needs a namespace: write installNamespace, as helm list -A shows it"
                   rule: "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)"
+                - message: "workloads and also need a namespace: write installNamespace"
+                  rule: "!((has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0)) || has(self.installNamespace)"
                 - message: "target is immutable: delete this request and make a new one"
                   rule: self == oldSelf
             required:
@@ -1524,6 +1655,8 @@ spec:
               rule: "!has(self.crdPolicy) || self.crdPolicy != 'Keep' || !has(self.deletionPolicy) || self.deletionPolicy == 'Orphan'"
             - message: "orphan lists exceptions to Delete: remove it, or write deletionPolicy: Delete"
               rule: "!(has(self.orphan) && size(self.orphan) > 0) || !has(self.deletionPolicy) || self.deletionPolicy == 'Delete'"
+            - message: "inUsePolicy Delete needs the controller to clean up: write deletionPolicy: Delete, or inUsePolicy: Leave"
+              rule: "!has(self.inUsePolicy) || self.inUsePolicy != 'Delete' || !has(self.deletionPolicy) || self.deletionPolicy == 'Delete'"
             - message: "target.resources leaves CRDs and namespaces alone: remove crdPolicy and namespacePolicy"
               rule: "!(has(self.target.resources) && size(self.target.resources) > 0) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
             - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
@@ -1706,9 +1839,7 @@ spec:
                     description: Identifies the plan; give it as spec.approvedPlan.
                     type: string
                   kept:
-                    description: >-
-                      The first 50 objects that the target matched and that stay, each with the
-                      reason.
+                    description: The first 50 of them, each with the reason.
                     items:
                       description: Something to know about one object, or about the request if it names none.
                       properties:
@@ -1780,6 +1911,12 @@ spec:
                       - reason
                       type: object
                     type: array
+                  keptCount:
+                    description: How many objects stay that belong to the target, or may.
+                    format: uint
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   warnings:
                     description: The first 50 things to know before it runs.
                     items:
@@ -2073,6 +2210,10 @@ spec:
             the teardown has begun, so orphan may only gain entries; to destroy more, make
             a new request
           rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!has(oldSelf.spec.orphan) || (has(self.spec.deletionPolicy) && self.spec.deletionPolicy == 'Orphan') || oldSelf.spec.orphan.all(o, has(self.spec.orphan) && self.spec.orphan.exists(n, n == o)))"
+        - message: >-
+            the teardown has begun, so inUsePolicy may not change to Delete; to destroy
+            more, make a new request
+          rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!(has(self.spec.inUsePolicy) && self.spec.inUsePolicy == 'Delete') || (has(oldSelf.spec.inUsePolicy) && oldSelf.spec.inUsePolicy == 'Delete'))"
     served: true
     storage: true
     subresources:

@@ -127,6 +127,7 @@ pub enum Reason {
     UnknownFinalizer,
     OwnInstall,
     AlreadyTerminating,
+    InUse,
     SharedCRD,
     SharedManager,
     NeededElsewhere,

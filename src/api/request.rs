@@ -20,6 +20,7 @@ use crate::model::Object;
     validation = rules::crd_policy_only_softens(),
     validation = rules::namespace_policy_only_softens(),
     validation = rules::orphan_only_grows(),
+    validation = rules::in_use_policy_only_softens(),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Progress", type_ = "string", json_path = ".status.progress.summary"),
     printcolumn(name = "Stuck", type_ = "integer", json_path = ".status.stuckCount"),
@@ -30,6 +31,7 @@ use crate::model::Object;
     validation = rules::deletion_policy_is_stated(),
     validation = rules::keep_needs_orphan(),
     validation = rules::orphan_needs_delete(),
+    validation = rules::deleting_users_needs_delete(),
     validation = rules::resources_leave_crds_and_namespaces(),
     validation = rules::namespace_policy_needs_namespace()
 )]
@@ -63,6 +65,12 @@ pub struct RequestSpec {
     /// too. Suspend freezes those as well.
     #[serde(default)]
     pub shared_manager_policy: SharedManagerPolicy,
+
+    /// What to do about objects outside the target that rely on the operator through a class or a
+    /// driver, or that under Delete hold its finalizer. The default is Block. Leave goes ahead, and
+    /// they stay without its finalizers. Delete deletes them first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_use_policy: Option<InUsePolicy>,
 
     /// Which finalizers may be removed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,7 +110,8 @@ pub struct RequestSpec {
 #[x_kube(
     validation = rules::target_names_something(),
     validation = rules::resources_stand_alone(),
-    validation = rules::release_has_namespace()
+    validation = rules::release_has_namespace(),
+    validation = rules::parts_have_namespace()
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Target {
@@ -121,16 +130,31 @@ pub struct Target {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub helm_release: Option<HelmRelease>,
 
-    /// Labels of the install: CRDs, cluster RBAC, webhook configurations, APIServices, and
-    /// objects in the install namespace.
+    /// Labels of the install: CRDs, cluster RBAC, webhook configurations, APIServices, classes,
+    /// drivers, and objects in the install namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<Selector>,
+
+    /// Controllers in the install namespace, each as Kind/name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 280), regex(pattern = WORKLOAD)))]
+    pub workloads: Vec<String>,
+
+    /// More parts of the same product, such as a second release or namespace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub also: Vec<Part>,
 
     /// CRDs by group. *.example.com matches the subgroups of example.com.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(max = 253)))]
     #[x_kube(validation = rules::are_api_groups())]
     pub api_groups: Vec<String>,
+
+    /// CRDs by name, such as widgets.example.com, for a group that products share.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(max = 253), regex(pattern = r"^[a-z0-9-]+([.][a-z0-9-]+){2,}$")))]
+    pub crds: Vec<String>,
 
     /// Each such object and the install that it owns, such as one provider package.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -142,6 +166,29 @@ pub struct Target {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub resources: Vec<ResourceFilter>,
+}
+
+const WORKLOAD: &str = "^(Deployment|StatefulSet|DaemonSet|ReplicaSet|CronJob|Job|Pod)/[a-z0-9.-]+$";
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[x_kube(validation = rules::part_names_something())]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Part {
+    /// Where this part runs. The default is the install namespace. Another one is never deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63))]
+    #[x_kube(validation = rules::is_namespace())]
+    pub namespace: Option<String>,
+    /// As target.helmRelease.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm_release: Option<HelmRelease>,
+    /// As target.selector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<Selector>,
+    /// As target.workloads.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 280), regex(pattern = WORKLOAD)))]
+    pub workloads: Vec<String>,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -306,6 +353,14 @@ pub enum SharedManagerPolicy {
     #[default]
     Block,
     Suspend,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InUsePolicy {
+    #[default]
+    Block,
+    Leave,
+    Delete,
 }
 
 impl RequestSpec {

@@ -86,7 +86,7 @@ fn filled(field: &str) -> String {
 }
 
 fn names_an_install() -> String {
-    let lists = ["profiles", "apiGroups", "roots"].map(filled).join(" || ");
+    let lists = ["profiles", "apiGroups", "crds", "workloads", "also", "roots"].map(filled).join(" || ");
     format!("({lists} || has(self.helmRelease) || has(self.selector))")
 }
 
@@ -111,6 +111,13 @@ pub fn orphan_needs_delete() -> Rule {
     )
 }
 
+pub fn deleting_users_needs_delete() -> Rule {
+    rule(
+        "!has(self.inUsePolicy) || self.inUsePolicy != 'Delete' || !has(self.deletionPolicy) || self.deletionPolicy == 'Delete'",
+        "inUsePolicy Delete needs the controller to clean up: write deletionPolicy: Delete, or inUsePolicy: Leave",
+    )
+}
+
 pub fn resources_leave_crds_and_namespaces() -> Rule {
     rule(
         &format!("!{} || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')", filled("target.resources")),
@@ -132,7 +139,7 @@ pub fn target_is_immutable() -> Rule {
 pub fn target_names_something() -> Rule {
     rule(
         &format!("{} || {}", names_an_install(), filled("resources")),
-        "target names nothing: write profiles, helmRelease, selector, apiGroups, roots or resources",
+        "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots or resources",
     )
 }
 
@@ -147,6 +154,20 @@ pub fn release_has_namespace() -> Rule {
     rule(
         "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)",
         "helmRelease needs a namespace: write installNamespace, as helm list -A shows it",
+    )
+}
+
+pub fn parts_have_namespace() -> Rule {
+    rule(
+        &format!("!({} || {}) || has(self.installNamespace)", filled("workloads"), filled("also")),
+        "workloads and also need a namespace: write installNamespace",
+    )
+}
+
+pub fn part_names_something() -> Rule {
+    rule(
+        &format!("has(self.helmRelease) || has(self.selector) || {}", filled("workloads")),
+        "this part names nothing: write helmRelease, selector or workloads",
     )
 }
 
@@ -238,6 +259,11 @@ pub fn namespace_policy_only_softens() -> Rule {
         "self.spec.namespacePolicy == 'Keep' || oldSelf.spec.namespacePolicy == 'Delete' || self.spec.namespacePolicy == oldSelf.spec.namespacePolicy",
         "namespacePolicy may only change towards Keep",
     )
+}
+
+pub fn in_use_policy_only_softens() -> Rule {
+    let deletes = |of| format!("(has({of}.spec.inUsePolicy) && {of}.spec.inUsePolicy == 'Delete')");
+    once_started(&format!("!{} || {}", deletes("self"), deletes("oldSelf")), "inUsePolicy may not change to Delete")
 }
 
 pub fn orphan_only_grows() -> Rule {

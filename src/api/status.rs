@@ -113,7 +113,10 @@ pub struct PlanSummary {
     /// The first 50 things to know before it runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// The first 50 objects that the target matched and that stay, each with the reason.
+    /// How many objects stay that belong to the target, or may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_count: Option<usize>,
+    /// The first 50 of them, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<Finding>,
 }

@@ -78,6 +78,7 @@ impl Teardown {
             }
         }
         summary.kept.sort_by_key(|kept| kept.kind != "Namespace");
+        summary.kept_count = summary.kept_count.max(Some(summary.kept.len()).filter(|&count| count > 0));
         summary.kept.truncate(LIST_CAP);
 
         let status = &mut self.status;

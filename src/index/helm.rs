@@ -29,10 +29,12 @@ pub fn release_of(object: &Object) -> Option<ReleaseName<'_>> {
     Some(ReleaseName { name: object.annotations.get(NAME_MARK)?, namespace: object.annotations.get(NAMESPACE_MARK)? })
 }
 
+pub fn is_record(object: &Object) -> bool {
+    object.name.starts_with("sh.helm.release.v1.") && object.labels.get("owner") == Some("helm")
+}
+
 fn is_record_of(object: &Object, name: &str) -> bool {
-    object.name.starts_with("sh.helm.release.v1.")
-        && object.labels.get("owner") == Some("helm")
-        && object.labels.get("name") == Some(name)
+    is_record(object) && object.labels.get("name") == Some(name)
 }
 
 pub fn records<'a>(index: &Index<'a>, name: &str, storage_namespace: &str) -> Vec<Node<'a>> {

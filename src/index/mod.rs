@@ -2,13 +2,18 @@
 //!
 //! [`Index`] finds objects, owners and bodies. Each module answers for one subject on top of that.
 
+pub mod classes;
 pub mod finalizers;
 pub mod gitops;
 pub mod helm;
 pub mod labels;
+pub mod naming;
 mod node;
+pub mod policies;
 pub mod rbac;
 pub mod references;
+pub mod serving;
+pub mod volumes;
 pub mod webhooks;
 pub mod workloads;
 

@@ -3,13 +3,14 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Index, Node, labels::LabelMatcher};
+use super::{Index, Node, labels::LabelMatcher, workloads};
 use crate::{
     model::{ServiceRef, builtin},
     profiles::path::values,
 };
 
 /// One webhook of a configuration, or an APIService.
+#[derive(Clone)]
 pub struct Caller {
     pub name: String,
     pub service: Option<ServiceRef>,
@@ -55,6 +56,13 @@ pub fn is_dead(index: &Index, service: &ServiceRef) -> bool {
     };
     let (Some(selector), Some(pods)) = (pod_selector(index, node), index.kind(builtin::POD)) else { return false };
     !index.nodes_in(pods, &service.namespace).iter().any(|pod| selector.matches(&pod.labels))
+}
+
+/// The workloads whose Pods a Service selects.
+pub fn behind<'a>(index: &Index<'a>, service: &ServiceRef) -> Vec<Node<'a>> {
+    let selector =
+        index.find(builtin::SERVICE, &service.namespace, &service.name).and_then(|it| pod_selector(index, it));
+    selector.map(|selector| workloads::selected(index, &service.namespace, &selector)).unwrap_or_default()
 }
 
 /// Nothing, for a Service whose Endpoints are written by hand.

@@ -10,38 +10,54 @@ const ADMISSION: &str = "admissionregistration.k8s.io";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub const API_SERVICE: Name = Name::new("apiregistration.k8s.io", "APIService");
+pub const AUTOSCALER: Name = Name::new("autoscaling", "HorizontalPodAutoscaler");
+pub const CLAIM: Name = Name::new("", "PersistentVolumeClaim");
 pub const CLUSTER_ROLE: Name = Name::new(RBAC, "ClusterRole");
 pub const CLUSTER_ROLE_BINDING: Name = Name::new(RBAC, "ClusterRoleBinding");
 pub const CONFIG_MAP: Name = Name::new("", "ConfigMap");
 pub const CRD: Name = Name::new("apiextensions.k8s.io", "CustomResourceDefinition");
 pub const CRON_JOB: Name = Name::new("batch", "CronJob");
+pub const CSI_DRIVER: Name = Name::new("storage.k8s.io", "CSIDriver");
 pub const DAEMON_SET: Name = Name::new("apps", "DaemonSet");
 pub const DEPLOYMENT: Name = Name::new("apps", "Deployment");
+pub const DISRUPTION_BUDGET: Name = Name::new("policy", "PodDisruptionBudget");
 pub const ENDPOINTS: Name = Name::new("", "Endpoints");
 pub const ENDPOINT_SLICE: Name = Name::new("discovery.k8s.io", "EndpointSlice");
+pub const GATEWAY: Name = Name::new("gateway.networking.k8s.io", "Gateway");
+pub const GATEWAY_CLASS: Name = Name::new(GATEWAY.group, "GatewayClass");
+pub const INGRESS: Name = Name::new("networking.k8s.io", "Ingress");
+pub const INGRESS_CLASS: Name = Name::new(INGRESS.group, "IngressClass");
 pub const JOB: Name = Name::new("batch", "Job");
 pub const LEASE: Name = Name::new("coordination.k8s.io", "Lease");
 pub const NAMESPACE: Name = Name::new("", "Namespace");
+pub const NODE: Name = Name::new("", "Node");
 pub const POD: Name = Name::new("", "Pod");
+pub const PRIORITY_CLASS: Name = Name::new("scheduling.k8s.io", "PriorityClass");
 pub const REPLICA_SET: Name = Name::new("apps", "ReplicaSet");
 pub const ROLE: Name = Name::new(RBAC, "Role");
 pub const ROLE_BINDING: Name = Name::new(RBAC, "RoleBinding");
+pub const RUNTIME_CLASS: Name = Name::new("node.k8s.io", "RuntimeClass");
 pub const SECRET: Name = Name::new("", "Secret");
 pub const SERVICE: Name = Name::new("", "Service");
 pub const SERVICE_ACCOUNT: Name = Name::new("", "ServiceAccount");
 pub const STATEFUL_SET: Name = Name::new("apps", "StatefulSet");
+pub const STORAGE_CLASS: Name = Name::new(CSI_DRIVER.group, "StorageClass");
+pub const VOLUME: Name = Name::new("", "PersistentVolume");
 
 pub const WEBHOOKS: [Name; 2] =
     [Name::new(ADMISSION, "MutatingWebhookConfiguration"), Name::new(ADMISSION, "ValidatingWebhookConfiguration")];
 /// Whatever makes the API server call a backend.
 pub const BACKEND_CALLERS: [Name; 3] = [WEBHOOKS[0], WEBHOOKS[1], API_SERVICE];
 pub const BINDINGS: [Name; 2] = [CLUSTER_ROLE_BINDING, ROLE_BINDING];
+pub const POLICY_BINDINGS: [Name; 2] =
+    [Name::new(ADMISSION, "MutatingAdmissionPolicyBinding"), Name::new(ADMISSION, "ValidatingAdmissionPolicyBinding")];
+pub const CLASSES: [Name; 5] = [CSI_DRIVER, INGRESS_CLASS, PRIORITY_CLASS, RUNTIME_CLASS, STORAGE_CLASS];
 pub const CONTAINERS: [Name; 2] = [CRD, NAMESPACE];
 pub const RIGHTS: [Name; 4] = [CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING];
 pub const WORKLOADS: [Name; 7] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_SET, CRON_JOB, JOB, POD];
 /// The workloads that run for good, as controllers do.
 pub const SERVERS: [Name; 3] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
-pub const VOLUMES: [Name; 2] = [Name::new("", "PersistentVolumeClaim"), Name::new("", "PersistentVolume")];
+pub const VOLUMES: [Name; 2] = [CLAIM, VOLUME];
 const PLUMBING: [Name; 6] = [POD, REPLICA_SET, JOB, Name::new("apps", "ControllerRevision"), ENDPOINT_SLICE, LEASE];
 
 /// Made and replaced by Kubernetes on behalf of another object.
@@ -71,7 +87,17 @@ pub fn was_being_deleted(object: &Object) -> bool {
 
 /// The cluster-scoped kinds that a label selector can claim for an install.
 pub fn is_cluster_install(kind: &Kind) -> bool {
-    kind.group == ADMISSION || [CRD, API_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING].contains(&kind.group_kind())
+    kind.group == ADMISSION
+        || [CRD, API_SERVICE, CLUSTER_ROLE, CLUSTER_ROLE_BINDING]
+            .iter()
+            .chain(&CLASSES)
+            .any(|&it| it == kind.group_kind())
+}
+
+/// A role or a binding that the API server makes, and makes again.
+pub fn is_bootstrapped(object: &Object) -> bool {
+    object.labels.get("kubernetes.io/bootstrapping").is_some()
+        || object.annotations.get("rbac.authorization.kubernetes.io/autoupdate").is_some()
 }
 
 /// Whether only Kubernetes, or an API that it has approved, can have this group.

@@ -53,7 +53,7 @@ struct ClientConfig {
     service: Option<ServiceRef>,
 }
 
-#[derive(Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ServiceRef {
     pub namespace: String,
     pub name: String,

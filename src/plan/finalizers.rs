@@ -3,8 +3,8 @@
 use super::decide::Fates;
 use crate::{
     api::CrdPolicy,
-    index::{Node, finalizers},
-    model::builtin::is_kubernetes_finalizer,
+    index::{Node, finalizers, naming::registered_domain, workloads},
+    model::builtin::{self, finalizer_domain, is_kubernetes_domain, is_kubernetes_finalizer},
     record::Role,
     text::fits,
 };
@@ -29,9 +29,21 @@ pub fn is_operators<'a>(fates: &Fates<'a>, node: Node<'a>, finalizer: &str) -> b
     }
     // Elsewhere the finalizer may be served by a part of the product that stays.
     let by_profile = intent.profiles().flat_map(|profile| &profile.finalizers).any(|own| fits(own, finalizer));
+    let domain = finalizer_domain(finalizer);
+    let by_class = fates.users.get(&node).is_some_and(|&offer| {
+        finalizer_domain(&fates.offers[offer].controller) == domain && !is_kubernetes_domain(domain)
+    });
     intent.removes_install()
         && !finalizers::is_of_own_controller(index, node, finalizer)
-        && (by_profile || group.is_some_and(|group| operator.whole_groups.contains(group)))
+        && (by_profile || by_class || group.is_some_and(|group| operator.whole_groups.contains(group)))
+}
+
+/// Whether a finalizer on something that stays may be the operator's, going by its registered domain.
+pub fn is_suspect(fates: &Fates, node: Node, finalizer: &str) -> bool {
+    let domain = registered_domain(finalizer_domain(finalizer));
+    domain.is_some()
+        && fates.operator.groups.iter().any(|group| registered_domain(group) == domain)
+        && !finalizers::is_of_own_controller(fates.index, node, finalizer)
 }
 
 pub fn operators<'a>(fates: &Fates<'a>, node: Node<'a>) -> Vec<String> {
@@ -54,4 +66,42 @@ pub fn held_bystanders<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
     }
     let outlasts = |node| fates.role(node).is_none_or(|role| role == Role::Content) && !fates.is_operators_kind(node);
     fates.index.all().filter(|&node| node.is_held() && outlasts(node)).collect()
+}
+
+/// The finalizers on an object that neither the operator, Kubernetes nor the request accounts for.
+pub fn unexplained<'a>(fates: &Fates<'a>, node: Node<'a>) -> Vec<(Node<'a>, &'a str)> {
+    let Fates { index, intent, .. } = fates;
+    let is_explained = |finalizer: &str| {
+        is_kubernetes_finalizer(finalizer)
+            || is_operators(fates, node, finalizer)
+            || intent.forces(index, node, finalizer)
+            || intent.lists_as_foreign(finalizer)
+            // A root's own controller runs on, and is meant to finalize it.
+            || (fates.role(node) == Some(Role::Root) && finalizers::is_of_own_controller(index, node, finalizer))
+    };
+    node.object.finalizers.iter().filter(|it| !is_explained(it)).map(|it| (node, it.as_str())).collect()
+}
+
+pub fn is_foreign_on<'a>(fates: &Fates<'a>, node: Node<'a>, finalizer: &str) -> bool {
+    let index = fates.index;
+    // Such as a cloud's on a Service. On a custom resource it is likelier an add-on's own.
+    let is_platforms = !index.is_custom(node) && is_kubernetes_domain(finalizer_domain(finalizer));
+    let mut profiles: Vec<_> = index.known(node).profiles.iter().map(|&(_, profile)| profile).collect();
+    if !fates.is_operators_kind(node) {
+        profiles.extend(fates.intent.profiles());
+    }
+    // A profile that lists the product's finalizers shows that any other is not one of them.
+    is_platforms || profiles.iter().any(|profile| !profile.finalizers.is_empty())
+}
+
+pub fn another_install_serves(fates: &Fates, finalizer: &str) -> bool {
+    let index = fates.index;
+    let group = group_of(fates, finalizer).filter(|group| !fates.operator.groups.contains(group));
+    let kinds = group.into_iter().flat_map(|group| index.kinds_in(group)).filter(|kind| kind.is_custom);
+    let by_group = kinds.flat_map(|kind| workloads::controllers_of(index, kind, &[]));
+    let profiles = index.catalog.iter().filter(|(_, profile)| profile.finalizers.iter().any(|it| fits(it, finalizer)));
+    let by_profile = profiles.flat_map(|(_, profile)| {
+        index.of_any(&builtin::SERVERS).filter(|node| profile.install.selects(node, Some(&node.namespace)))
+    });
+    by_group.chain(by_profile).any(|workload| !fates.goes(workload) && workloads::is_running(index, workload))
 }

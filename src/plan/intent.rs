@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
-        Command, CrdPolicy, Finalizers, HelmRelease, NamespacePolicy, Remedy, RequestSpec, ResourceFilter, Root,
-        SharedManagerPolicy, profile::ProfileSpec,
+        self, Command, CrdPolicy, Finalizers, HelmRelease, InUsePolicy, NamespacePolicy, Remedy, RequestSpec,
+        ResourceFilter, Root, SharedManagerPolicy, profile::ProfileSpec,
     },
     index::{Index, IndexedKind, Node, labels::LabelMatcher},
     model::{ApiError, Object, Uid},
@@ -62,6 +62,7 @@ pub struct Intent<'a> {
     pub exceptions: Vec<Filter<'a>>,
     pub crd_policy: Option<CrdPolicy>,
     pub namespace_policy: NamespacePolicy,
+    pub in_use_policy: InUsePolicy,
     pub suspends_shared_managers: bool,
     pub finalizers: Finalizers,
     /// For each entry of `finalizers.force`, its name and the objects that it is limited to.
@@ -83,10 +84,19 @@ pub struct Install<'a> {
     pub namespace: Option<&'a str>,
     /// Each profile that the request names, unless there is no such profile.
     pub profiles: Vec<(&'a str, Option<&'a ProfileSpec>)>,
+    /// The first is that of the install namespace.
+    pub parts: Vec<Part<'a>>,
+    pub api_groups: &'a [String],
+    pub crds: &'a [String],
+    pub roots: &'a [Root],
+}
+
+pub struct Part<'a> {
+    pub namespace: Option<&'a str>,
     pub helm_release: Option<&'a HelmRelease>,
     pub selector: Option<LabelMatcher>,
-    pub api_groups: &'a [String],
-    pub roots: &'a [Root],
+    /// Each as `Kind/name`.
+    pub workloads: &'a [String],
 }
 
 pub struct Filter<'a> {
@@ -99,11 +109,21 @@ impl<'a> Intent<'a> {
         let Input { name, spec, catalog, record, own_namespace, history } = *input;
         let filters = |filters: &'a [ResourceFilter]| filters.iter().map(Filter::new).collect::<Vec<_>>();
         let target = if spec.target.resources.is_empty() {
+            let namespace = spec.target.install_namespace.as_deref();
+            let api::Target { helm_release, selector, workloads, also, .. } = &spec.target;
+            let more = also.iter().map(|it| (it.namespace.as_deref(), &it.helm_release, &it.selector, &it.workloads));
+            let parts = [(None, helm_release, selector, workloads)].into_iter().chain(more);
+            let parts = parts.map(|(own_namespace, helm_release, selector, workloads)| Part {
+                namespace: own_namespace.or(namespace),
+                helm_release: helm_release.as_ref(),
+                selector: LabelMatcher::new(&json!(selector)),
+                workloads,
+            });
             Target::Install(Install {
-                namespace: spec.target.install_namespace.as_deref(),
+                namespace,
                 profiles: spec.target.profiles.iter().map(|name| (&**name, catalog.get(name))).collect(),
-                helm_release: spec.target.helm_release.as_ref(),
-                selector: LabelMatcher::new(&json!(spec.target.selector)),
+                parts: parts.collect(),
+                crds: &spec.target.crds,
                 api_groups: &spec.target.api_groups,
                 roots: &spec.target.roots,
             })
@@ -119,6 +139,7 @@ impl<'a> Intent<'a> {
             exceptions: filters(&spec.orphan),
             crd_policy: spec.crd_policy,
             namespace_policy: spec.namespace_policy,
+            in_use_policy: spec.in_use_policy.unwrap_or_default(),
             suspends_shared_managers: spec.shared_manager_policy == SharedManagerPolicy::Suspend,
             finalizers: spec.finalizers.clone().unwrap_or_default(),
             forced: forced.map(|force| (&*force.name, filters(&force.resources))).collect(),
@@ -232,13 +253,25 @@ impl<'a> Install<'a> {
         self.profiles.iter().filter_map(|&(name, profile)| Some((name, profile?)))
     }
 
-    pub fn selector_matches(&self, object: &Object) -> bool {
-        self.selector.as_ref().is_some_and(|selector| selector.matches(&object.labels))
+    /// The namespaces that it runs in.
+    pub fn homes(&self) -> BTreeSet<&'a str> {
+        self.parts.iter().filter_map(|part| part.namespace).collect()
+    }
+
+    pub fn is_home(&self, namespace: &str) -> bool {
+        self.parts.iter().any(|part| part.namespace == Some(namespace))
     }
 
     /// Whether this has the labels of the install, were that in `namespace`.
     pub fn has_labels(&self, object: &Object, namespace: Option<&str>) -> bool {
-        self.selector_matches(object) || self.known_profiles().any(|(_, it)| it.install.selects(object, namespace))
+        self.parts.iter().any(|part| part.selector_matches(object))
+            || self.known_profiles().any(|(_, it)| it.install.selects(object, namespace))
+    }
+}
+
+impl Part<'_> {
+    pub fn selector_matches(&self, object: &Object) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(&object.labels))
     }
 }
 

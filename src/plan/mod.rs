@@ -56,4 +56,4 @@ pub fn crds_to_read(snapshot: &Snapshot, input: &Input) -> Wanted {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -76,6 +76,8 @@ pub enum Role {
     Companion,
     /// Deleted by us on behalf of a manager or an owner.
     Inventory,
+    /// It relies on the operator, and `inUsePolicy` deletes it first.
+    User,
     /// Deleted by its manager's controller.
     Pruned,
     /// Taken by garbage collection.

@@ -134,7 +134,9 @@ impl RequestStatus {
                 let suspended = self.suspended_count.map(|count| format!("; {count} left suspended"));
                 let namespace = self.plan.iter().flat_map(|plan| &plan.kept).find(|kept| kept.kind == "Namespace");
                 let namespace = namespace.map(|kept| format!("; {} stays: {}", kept.subject(), kept.message));
-                [Some(format!("Removed {total}")), skipped, suspended, namespace].into_iter().flatten().collect()
+                let left = self.plan.as_ref().and_then(|plan| plan.kept_count?.checked_sub(namespace.iter().len()));
+                let left = left.filter(|&count| count > 0).map(|count| format!("; {count} left, named in plan.kept"));
+                [Some(format!("Removed {total}")), skipped, suspended, left, namespace].into_iter().flatten().collect()
             }
         }
     }

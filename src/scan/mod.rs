@@ -4,7 +4,7 @@ mod operators;
 mod request;
 mod stuck;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::json;
@@ -43,7 +43,9 @@ pub struct Scan {
 #[derive(Serialize)]
 pub struct Operator {
     pub name: String,
-    /// How it was recognised: profile, helm or group.
+    #[serde(skip)]
+    aliases: BTreeSet<String>,
+    /// How it was recognised: profile, helm, workload or group.
     pub source: &'static str,
     pub namespace: Option<String>,
     pub crds: usize,
@@ -69,7 +71,9 @@ impl Scan {
 
     /// The least destructive request that removes an operator, or ends one stuck deletion.
     pub fn request(&self, name: &str) -> Option<Suggestion> {
-        if let Some(operator) = self.operators.iter().find(|operator| operator.name == name) {
+        let by_alias: Vec<_> = self.operators.iter().filter(|operator| operator.aliases.contains(name)).collect();
+        let sole = by_alias.first().copied().filter(|_| by_alias.len() == 1);
+        if let Some(operator) = self.operators.iter().find(|operator| operator.name == name).or(sole) {
             return Some(operator.request.clone());
         }
         let (kind, rest) = name.split_once('/')?;
@@ -120,8 +124,14 @@ fn describe<'a>(index: &Index<'a>, found: &Found<'a>) -> Operator {
         are_readable && helm::records(index, &release.name, storage).is_empty()
     };
     let forgotten = found.target.helm_release.as_ref().filter(is_forgotten);
+    let note = match found.source {
+        _ if !found.workloads.is_empty() => None,
+        "group" => Some("No controller was found, so only these CRDs and their objects go."),
+        _ => Some("No controller was found, so only CRDs, their objects and what is left of the install go."),
+    };
     Operator {
         name: found.name.clone(),
+        aliases: found.aliases.clone(),
         source: found.source,
         namespace: namespace.map(String::from),
         crds: found.crds.len(),
@@ -135,7 +145,7 @@ fn describe<'a>(index: &Index<'a>, found: &Found<'a>) -> Operator {
         note: forgotten.map(|release| {
             format!("Helm has no record of the release {}, so it cannot remove what is left.", release.name)
         }),
-        request: Suggestion::new(&found.name, json!(found.target), found.keeps_crds_because),
+        request: Suggestion::new(&found.name, json!(found.target), found.keeps_crds_because).noting(note),
         blockers: Vec::new(),
     }
 }

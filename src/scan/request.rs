@@ -16,6 +16,9 @@ pub struct Suggestion {
     manifest: Value,
     #[serde(skip)]
     keeps_crds_because: Option<String>,
+    /// A comment at its top.
+    #[serde(skip)]
+    note: Option<&'static str>,
 }
 
 impl Suggestion {
@@ -30,7 +33,11 @@ impl Suggestion {
         if keeps_crds_because.is_some() {
             manifest["spec"]["crdPolicy"] = "Keep".into();
         }
-        Self { manifest, keeps_crds_because: keeps_crds_because.map(String::from) }
+        Self { manifest, keeps_crds_because: keeps_crds_because.map(String::from), note: None }
+    }
+
+    pub(super) fn noting(self, note: Option<&'static str>) -> Self {
+        Self { note, ..self }
     }
 
     pub(super) fn spec(&self) -> Option<RequestSpec> {
@@ -38,7 +45,8 @@ impl Suggestion {
     }
 
     pub fn yaml(&self) -> Result<String, serde_saphyr::SerializeError> {
-        let yaml = serde_saphyr::to_string(&self.manifest)?;
+        let yaml =
+            self.note.map(|note| format!("# {note}\n")).unwrap_or_default() + &serde_saphyr::to_string(&self.manifest)?;
         let Some(why) = &self.keeps_crds_because else { return Ok(yaml) };
         let words = why.split_whitespace().collect::<Vec<_>>().join(" ");
         let comment = textwrap::indent(&textwrap::fill(&inert(&words), 76), "  # ");

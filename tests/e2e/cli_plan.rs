@@ -65,7 +65,7 @@ fn a_plan_for_delete_names_what_cannot_be_undone() {
 
     let text = text.says("- collect PersistentVolumeClaim default/data").says("- delete Namespace widget-system");
     text.says("Cannot be undone: whatever the cleanup of 1 object destroys; the data in 1 volume.");
-    cluster.cli(&["scan", "--kubeconfig", &reader]).exits(0).says("example.com group widget-system 1 1 0");
+    cluster.cli(&["scan", "--kubeconfig", &reader]).exits(0).says("example.com workload widget-system 1 1 0");
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn a_digest_approves_one_plan_for_the_command_line_and_the_operator_alike() {
     teardown.edit(json!({"approvedPlan": reviewed}));
     let status = teardown.succeeds();
 
-    watch.wait().exits(0).says("✓ ReleasingNamespace Succeeded");
+    watch.wait().exits(0).says("✓ ReleasingNamespace Left").says("Succeeded");
     assert_eq!(cluster.cli(&["status", "widgets", "-o", "json"]).exits(0).json(), status);
     cluster.cli(&["status", "gadgets"]).fails(1, "no TeardownRequest named gadgets");
 }

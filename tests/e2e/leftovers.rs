@@ -77,7 +77,7 @@ fn its_api_service_goes_with_its_backend_so_that_the_namespace_can_go() {
 }
 
 #[test]
-fn an_aggregated_role_goes_before_its_parts_and_rights_in_other_namespaces_are_listed() {
+fn an_aggregated_role_goes_before_its_parts_and_rights_in_other_namespaces_go_too() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     cluster.install_widgets();
@@ -101,8 +101,7 @@ fn an_aggregated_role_goes_before_its_parts_and_rights_in_other_namespaces_are_l
 
     teardown.assert_wrote_in_order(&["delete clusterroles/c", "delete clusterroles/b", "delete clusterroles/a"]);
     cluster.assert_gone(&["ClusterRole/a", "ClusterRole/b", "ClusterRole/c"]);
-    cluster.assert_kept(&elsewhere);
-    assert!(elsewhere.iter().all(|right| teardown.why_kept(&right.id()).contains("outside the install namespace")));
+    cluster.assert_gone(&[&elsewhere[0].id(), &elsewhere[1].id()]);
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn a_dead_admission_webhook_is_removed_if_it_is_the_targets_and_named_if_not() {
     cluster.create(widget("default", "a"));
     let [own, foreign, wider] = [
         webhook_calling(&missing_service("widget-system"), "own", "example.com"),
-        webhook_calling(&missing_service("policy-system"), "foreign", "example.com"),
+        webhook_calling(&cluster.create(service_for("default", "idle")), "foreign", "example.com"),
         webhook_calling(&missing_service("widget-system"), "wider", "example.org"),
     ]
     .map(|webhook| cluster.create(webhook));

@@ -11,6 +11,9 @@ use crate::{
     text::{counted, inert},
 };
 
+/// How many names are shown of a list that a reader should check.
+const MANY: usize = 25;
+
 pub fn label(action: Action) -> &'static str {
     match action {
         Action::Repair => "repair",
@@ -66,9 +69,10 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
         text += &format!("{}\n", style(format!("{phase:?}")).bold());
         text.extend(actions.iter().map(|(&action, steps)| rows(action, steps, all)));
     }
+    text += &namespaces(plan, all);
     text += &key(phases.values().flat_map(BTreeMap::keys).copied().collect());
     let warnings: Vec<_> = irreversible(plan, spec).into_iter().chain(plan.warnings.iter().cloned()).collect();
-    text += &remarks(&plan.kept, &warnings, all);
+    text += &(kept("Kept", &plan.kept, plan.kept.len(), all) + &warned(&warnings, all));
     text += &findings("Stuck already", &plan.stuck, plan.stuck.len(), all);
     text += &findings("Blockers", &plan.blockers, plan.blockers.len(), all);
     if phases.is_empty() && plan.blockers.is_empty() {
@@ -88,7 +92,9 @@ pub fn summary(plan: &PlanSummary) -> String {
     let rows = actions.iter().map(|(&action, kinds)| paragraph(&lead(action), &tally(kinds.iter().copied())));
     let mut text = if actions.is_empty() { String::new() } else { heading("Plan") };
     text.extend(rows);
-    text + &key(actions.into_keys().collect()) + &remarks(&plan.kept, &plan.warnings, false)
+    text + &key(actions.into_keys().collect())
+        + &kept("Kept", &plan.kept, plan.kept_count.unwrap_or(0), false)
+        + &warned(&plan.warnings, false)
 }
 
 /// Names the objects that a reader must not miss, and counts the rest by kind.
@@ -100,6 +106,9 @@ fn rows(action: Action, steps: &[(&Step, &Obj)], all: bool) -> String {
         matches!(action, Action::Suspend | Action::Repair)
             || (action.removes() && (object.is(builtin::NAMESPACE) || object.is_any(&builtin::VOLUMES)))
     };
+    if action == Action::Stop {
+        return paragraph(&lead(action), &listed(steps.iter().map(|(_, object)| object.to_string()), MANY));
+    }
     let are_few = steps.iter().filter(|(_, object)| is_notable(object)).count() <= FEW;
     let (named, rest): (Vec<_>, Vec<_>) = steps.iter().partition(|(_, object)| are_few && is_notable(object));
     let mut text = String::new();
@@ -132,14 +141,47 @@ fn key(actions: BTreeSet<Action>) -> String {
     }
 }
 
-fn remarks(kept: &[Finding], warnings: &[String], all: bool) -> String {
-    let section = |title: &str, lead: &str, lines: &[String], few: usize| {
-        let limit = if all { usize::MAX } else { few };
-        let shown: String = lines.iter().take(limit).map(|line| paragraph(lead, line)).collect();
-        if lines.is_empty() { shown } else { heading(title) + &shown + &more(lines.len().saturating_sub(limit)) }
+/// The namespaces in which anything is changed.
+fn namespaces(plan: &Plan, all: bool) -> String {
+    let changed = plan.shown().filter(|(_, action, object)| *action != Action::Keep && object.kind.namespaced);
+    let names: BTreeSet<_> = changed.map(|(.., object)| object.namespace.clone()).collect();
+    if names.is_empty() {
+        return String::new();
+    }
+    format!("\n{}", paragraph("Namespaces touched: ", &listed(names.into_iter(), if all { usize::MAX } else { MANY })))
+}
+
+/// Up to `limit` names, each of which stays on one line.
+fn listed(names: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
+    let hidden = names.len().saturating_sub(limit);
+    let shown = names.take(limit).map(|name| name.replace(' ', "\u{a0}")).collect::<Vec<_>>().join(", ");
+    if hidden == 0 { shown } else { format!("{shown}, and {hidden} more") }
+}
+
+/// What stays, with those that stay for one reason together.
+pub fn kept(title: &str, kept: &[Finding], count: usize, all: bool) -> String {
+    let mut groups: Vec<(&str, Vec<String>)> = Vec::new();
+    for finding in kept.iter().take(if all { usize::MAX } else { MANY * 4 }) {
+        match groups.iter_mut().rev().take(MANY * 4).find(|(why, _)| *why == finding.message) {
+            Some((_, subjects)) => subjects.push(finding.subject()),
+            None => groups.push((&finding.message, vec![finding.subject()])),
+        }
+    }
+    let hidden = count.saturating_sub(groups.iter().map(|(_, subjects)| subjects.len()).sum());
+    let row = |(why, subjects): (&str, Vec<String>)| {
+        paragraph("  = ", &format!("{}: {why}", listed(subjects.into_iter(), usize::MAX)))
     };
-    section("Kept", "  = ", &kept.iter().map(Finding::to_string).collect::<Vec<_>>(), FEW)
-        + &section("Warnings", &format!("  {} ", style("!").yellow()), warnings, FEW * 2)
+    if kept.is_empty() {
+        String::new()
+    } else {
+        heading(title) + &groups.into_iter().map(row).collect::<String>() + &more(hidden)
+    }
+}
+
+fn warned(warnings: &[String], all: bool) -> String {
+    let (limit, lead) = (if all { usize::MAX } else { FEW * 2 }, format!("  {} ", style("!").yellow()));
+    let shown: String = warnings.iter().take(limit).map(|line| paragraph(&lead, line)).collect();
+    if warnings.is_empty() { shown } else { heading("Warnings") + &shown + &more(warnings.len().saturating_sub(limit)) }
 }
 
 fn totals(plan: &Plan) -> String {

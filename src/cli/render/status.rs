@@ -59,5 +59,11 @@ pub fn ending(status: &RequestStatus) -> String {
         Some(plan) if status.phase() == Phase::Planned => format!("Digest: {}\n", inert(&plan.digest)),
         _ => String::new(),
     };
-    format!("{lists}\n{}{progress}\n{}{digest}", state.bold(), paragraph("  ", message))
+    let left = match &status.plan {
+        Some(plan) if status.phase() == Phase::Succeeded => {
+            super::plan::kept("Left", &plan.kept, plan.kept_count.unwrap_or(0), false)
+        }
+        _ => String::new(),
+    };
+    format!("{left}{lists}\n{}{progress}\n{}{digest}", state.bold(), paragraph("  ", message))
 }

@@ -93,6 +93,7 @@ impl Plan {
             counts: self.counts().into_iter().take(1000).collect(),
             blockers: self.blockers.iter().take(LIST_CAP).cloned().collect(),
             warnings: self.warnings.iter().take(LIST_CAP).cloned().collect(),
+            kept_count: Some(self.kept.len()).filter(|&count| count > 0),
             kept: self.kept.iter().take(LIST_CAP).cloned().collect(),
         }
     }

@@ -2,16 +2,15 @@
 
 use super::{Fates, protection::why_spared, pruning};
 use crate::{
-    index::{Node, references},
+    index::{Node, references, volumes},
     model::builtin,
-    plan::fate::{Evidence, Fate},
+    plan::fate::{Evidence, Fate, Strength},
     record::Role,
 };
 
 /// One cascade may take what another turns out to spare. All are then traced again from the targets,
 /// knowing that.
-pub fn spread<'a>(targets: &Fates<'a>) -> Fates<'a> {
-    let mut start = targets.clone();
+pub fn spread(mut start: Fates) -> Fates {
     loop {
         let mut trace = Trace { fates: start.clone(), pending: Vec::new(), spared: Vec::new(), is_outdated: false };
         trace.run();
@@ -47,6 +46,7 @@ impl<'a> Trace<'a> {
                     self.prune(node, pruning);
                 }
                 self.follow_cleanup(node);
+                self.follow_claim(node);
                 if node.is_any(&builtin::CONTAINERS) && !role.is_target() && role != Role::Namespace {
                     containers.push(node);
                 }
@@ -81,9 +81,15 @@ impl<'a> Trace<'a> {
         for (node, role) in intent.recorded(index, was_cascade) {
             let was_removed = |uid| record.members.contains_key(uid) && index.by_uid(uid).is_none();
             let is_ownerless = !node.owners.is_empty() && node.owners.iter().all(|owner| was_removed(&*owner.uid));
+            let is_released = || {
+                node.is(builtin::VOLUME)
+                    && volumes::goes_with_claim(index, node)
+                    && volumes::claim_uid(index, node)
+                        .is_some_and(|claim| record.members.contains_key(&*claim) && index.by_uid(&claim).is_none())
+            };
             if role == Role::Inventory && self.fates.cleans_up(node) && why_spared(&self.fates, node).is_none() {
                 self.fates.take(node, Role::Inventory, Evidence::Recorded);
-            } else if node.is_terminating() || (is_ownerless && !self.fates.made.contains(&node)) {
+            } else if node.is_terminating() || is_released() || (is_ownerless && !self.fates.made.contains(&node)) {
                 self.fates.take(node, Role::Collected, Evidence::UnderWay);
             }
         }
@@ -112,7 +118,7 @@ impl<'a> Trace<'a> {
                 continue;
             } else if let Some(why) = why_spared(fates, node) {
                 self.spare(node, why);
-                if role.is_resource() || role == Role::Inventory {
+                if role.is_resource() || matches!(role, Role::Inventory | Role::User) {
                     self.fates.orphaning.insert(owner);
                 }
             } else if keeps_dependents && !node.owners.is_empty() {
@@ -169,6 +175,18 @@ impl<'a> Trace<'a> {
             if !self.fates.goes(node) && why_spared(&self.fates, node).is_none() {
                 self.take(node, Role::Pruned, Evidence::CleanupOf(cause), cause);
             }
+        }
+    }
+
+    /// A claim's volume is deleted after it, unless it is retained. A guard blocks the plan if it must stay.
+    fn follow_claim(&mut self, claim: Node<'a>) {
+        let index = self.fates.index;
+        let Some(volume) = claim.is(builtin::CLAIM).then(|| volumes::of_claim(index, claim)).flatten() else { return };
+        if !volumes::goes_with_claim(index, volume) {
+            let why = "its reclaim policy keeps it, and its data, when its claim goes";
+            self.fates.propose(volume, Fate::stays(Strength::Unproven, why));
+        } else if !self.fates.goes(volume) && why_spared(&self.fates, volume).is_none() {
+            self.take(volume, Role::Collected, Evidence::VolumeOf(claim), claim);
         }
     }
 

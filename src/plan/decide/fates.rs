@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    index::{Index, Node, Nodes},
+    index::{Index, Node, Nodes, classes::Offer},
     model::{GroupKind, ServiceRef, builtin},
     plan::{
         fate::{Evidence, Fate, Going, Stay, Strength},
@@ -25,6 +25,10 @@ pub struct Fates<'a> {
     pub inventories: BTreeMap<Node<'a>, Inventory<'a>>,
     /// Owners, with live controllers, of something that must stay.
     pub orphaning: Nodes<'a>,
+    /// The classes and drivers that go, or whose controllers do.
+    pub offers: Vec<Offer<'a>>,
+    /// For each of their users, the place of its offer.
+    pub users: BTreeMap<Node<'a>, usize>,
     /// Whether the controllers are needed for cleanups still.
     pub is_cleaning_up: bool,
 }
@@ -54,9 +58,9 @@ pub struct Inventory<'a> {
 
 impl<'a> Fates<'a> {
     pub(super) fn new(index: &'a Index<'a>, intent: &'a Intent<'a>, made: Nodes<'a>) -> Self {
-        let (verdicts, operator, exempt, inventories, orphaning) = Default::default();
+        let (verdicts, operator, exempt, inventories, orphaning, offers, users) = Default::default();
         let is_cleaning_up = intent.cleans_up;
-        Self { index, intent, verdicts, operator, made, exempt, inventories, orphaning, is_cleaning_up }
+        Self { index, intent, verdicts, operator, made, exempt, inventories, orphaning, offers, users, is_cleaning_up }
     }
 
     /// Every verdict passes through here, and so through the rule of precedence.

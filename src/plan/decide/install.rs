@@ -2,35 +2,45 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Fates;
+use super::{Fates, reached, shared_crds::Sharing};
 use crate::{
     api::CrdPolicy,
-    index::{Node, helm, rbac},
+    index::{Node, helm},
     model::{Release, builtin, group_of_crd},
     plan::{
         fate::{Evidence, Fate, Stay, Strength},
         select::Selection,
     },
     record::{Role, Spared},
-    text::some_of,
 };
 
 pub fn decide<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>) {
     weigh_objections(fates, selection);
-    let times_seen = namesakes_in_record(fates);
+    // Whose a CRD is depends on which workloads go, and a custom resource's fate on its CRD's.
+    decide_objects(fates, selection, false);
+    reached::take_workloads(fates);
+    let (times_seen, sharing) = (namesakes_in_record(fates), Sharing::new(fates));
     for crd in selection.crds() {
-        decide_crd(fates, selection, crd, &times_seen);
-    }
-    note_groups(fates);
-    for (&node, &evidence) in &selection.matched {
-        let is_decided = node.is(builtin::CRD) || fates.goes(node);
-        if !is_decided && !builtin::is_plumbing(&node) && !builtin::is_namespace_default(&node) {
-            decide_object(fates, selection, node, evidence);
+        match sharing.why_anothers(fates, selection, crd) {
+            Some(why) => fates.keep(crd, why),
+            None => decide_crd(fates, selection, crd, &times_seen),
         }
     }
+    note_groups(fates);
+    decide_objects(fates, selection, true);
     keep_what_others_own(fates);
+    reached::take_the_rest(fates);
     if !fates.intent.has_started() {
         take_records_of_whole_releases(fates);
+    }
+}
+
+fn decide_objects<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>, are_custom: bool) {
+    for (&node, &evidence) in &selection.matched {
+        let is_due = fates.index.is_custom(node) == are_custom && !node.is(builtin::CRD) && !fates.goes(node);
+        if is_due && !builtin::is_plumbing(&node) && !builtin::is_namespace_default(&node) {
+            decide_object(fates, selection, node, evidence);
+        }
     }
 }
 
@@ -62,9 +72,6 @@ fn namesakes_in_record<'a>(fates: &Fates<'a>) -> TimesSeen<'a> {
 
 fn decide_crd<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>, crd: Node<'a>, times_seen: &TimesSeen) {
     let Fates { index, intent, .. } = *fates;
-    if let Some(why) = why_crd_is_anothers(fates, selection, crd) {
-        return fates.keep(crd, why);
-    }
     if let Some(why) = why_crd_stays(fates, selection, crd) {
         fates.keep(crd, why);
     }
@@ -83,24 +90,6 @@ fn decide_crd<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>, crd: Node<'a
             fates.take(node, Role::Resource, Evidence::UnderWay);
         }
     }
-}
-
-/// Charts bundle CRDs that they do not own.
-fn why_crd_is_anothers<'a>(fates: &Fates<'a>, selection: &Selection<'a>, crd: Node<'a>) -> Option<String> {
-    if !selection.bundled_crds.contains(&crd) || selection.named_crds.contains(&crd) {
-        return None;
-    }
-    let kind = fates.index.defined_by(crd)?;
-    let outside: Vec<_> = fates.index.nodes_of(kind).filter(|&node| !selection.has(node)).collect();
-    let evidence = if kind.listing.error.is_some() {
-        "its objects cannot be read".to_owned()
-    } else if !outside.is_empty() {
-        format!("it has objects from outside the release ({})", some_of(outside))
-    } else {
-        let mut servers = rbac::servers(fates.index, kind.definition()).into_iter();
-        format!("{} serves it", servers.find(|server| !selection.has(server.workload))?.workload)
-    };
-    Some(format!("the chart only bundles it, and {evidence}; name it in target.apiGroups to take it"))
 }
 
 fn why_crd_stays<'a>(fates: &Fates<'a>, selection: &Selection<'a>, crd: Node<'a>) -> Option<&'static str> {

@@ -26,7 +26,13 @@ pub fn take(fates: &mut Fates) {
         let callers = webhooks::callers(index, node);
         let calls_only_install = !callers.is_empty() && callers.iter().all(|caller| calls_install(fates, caller));
         if calls_only_install && node.annotations.get(Release::KEEP).is_none() && fates.why_kept(node).is_none() {
-            fates.take(node, Role::Install, Evidence::CallsInstall);
+            let calls_a_service =
+                callers.iter().flat_map(|it| &it.service).any(|it| fates.operator.services.contains(it));
+            fates.take(
+                node,
+                Role::Install,
+                if calls_a_service { Evidence::CallsInstall } else { Evidence::CallsNothing },
+            );
         }
     }
     for lease in workloads::leases_held_by(index, &fates.controllers()) {
@@ -36,13 +42,21 @@ pub fn take(fates: &mut Fates) {
     }
 }
 
-/// Whether it calls one of the install's Services, or a missing one beside them for the operator's groups alone.
+/// Whether it calls one of the install's Services, or a missing one for the operator's groups and their
+/// subgroups alone.
 pub fn calls_install(fates: &Fates, caller: &Caller) -> bool {
     let Some(service) = &caller.service else { return false };
-    let is_operators = |group: &String| fates.operator.groups.contains(&**group) || fates.intent.names_group(group);
+    let is_operators = |group: &String| {
+        let mut parents = std::iter::successors(Some(&**group), |group| Some(group.split_once('.')?.1));
+        let has_crds = |group: &str| fates.index.kinds_in(group).iter().any(|kind| kind.is_custom);
+        // A subgroup with CRDs of its own may be another product's.
+        let nearest = parents.find(|group| fates.operator.groups.contains(group) || has_crds(group));
+        let is_at_home = fates.intent.install().is_some_and(|install| install.is_home(&service.namespace));
+        let groups = if is_at_home { &fates.operator.groups } else { &fates.operator.whole_groups };
+        nearest.is_some_and(|group| groups.contains(group)) || fates.intent.names_group(group)
+    };
     fates.operator.services.contains(service)
-        || (Some(&*service.namespace) == fates.intent.install_namespace()
-            && webhooks::is_missing(fates.index, service)
+        || (webhooks::is_missing(fates.index, service)
             && !caller.groups.is_empty()
             && caller.groups.iter().all(is_operators))
 }

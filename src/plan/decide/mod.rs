@@ -5,19 +5,20 @@ mod fates;
 pub mod install;
 mod leftovers;
 pub mod namespace;
+mod needs;
 mod protection;
 mod pruning;
+mod reached;
+mod remains;
 pub mod repairs;
+mod shared_crds;
+pub mod users;
 
 pub use fates::Fates;
 pub use leftovers::calls_install;
 pub use protection::why_spared;
 
-use super::{
-    fate::{Evidence, Fate, Strength},
-    intent::Intent,
-    select::{Selection, rights_left_elsewhere},
-};
+use super::{fate::Evidence, intent::Intent, select::Selection};
 use crate::{
     api::CrdPolicy,
     index::{Index, Node, Nodes, gitops, references},
@@ -37,13 +38,31 @@ pub fn decide<'a>(index: &'a Index<'a>, intent: &'a Intent<'a>, selection: &Sele
     take_companions(&mut fates);
     apply_exceptions(&mut fates);
     fates.is_cleaning_up = are_cleanups_due(&fates);
-    namespace::take_by_policy(&mut fates);
+    users::recall(&mut fates);
 
-    let mut fates = cascade::spread(&fates);
+    let mut fates = with_cascades(fates);
     namespace::note_what_managers_made(&mut fates);
     namespace::take_if_empty(&mut fates);
-    name_what_is_left(&mut fates);
+    remains::name(&mut fates);
     fates
+}
+
+/// Who uses the operator, and what is needed by all that stays, show only once the cascades are known.
+/// Either changes the targets, so those are then traced again.
+fn with_cascades(mut targets: Fates) -> Fates {
+    loop {
+        let mut fates = targets.clone();
+        namespace::take_by_policy(&mut fates);
+        let mut fates = cascade::spread(fates);
+        users::find(&mut fates);
+        let users = users::to_delete(&fates);
+        let needed = if users.is_empty() { needs::of_what_stays(&fates) } else { Vec::new() };
+        if users.is_empty() && needed.is_empty() {
+            return fates;
+        }
+        users.into_iter().for_each(|(user, evidence)| targets.take(user, Role::User, evidence));
+        needed.into_iter().for_each(|(node, why)| targets.keep(node, why));
+    }
 }
 
 /// What an earlier pass spared stays spared, though the owners and inventories that showed why may be gone.
@@ -122,17 +141,4 @@ fn are_cleanups_due(fates: &Fates) -> bool {
     };
     let were_done = intent.record.is_some_and(|record| record.reached(Milestone::CleanedUp));
     intent.cleans_up && (!were_done || fates.with_role(Role::is_resource).iter().any(awaits_cleanup))
-}
-
-fn name_what_is_left(fates: &mut Fates) {
-    let Some(install) = fates.intent.install() else { return };
-    if !fates.takes_nothing()
-        && let Some(namespace) = fates.install_namespace()
-    {
-        fates.propose(namespace, Fate::stays(Strength::Unproven, "namespacePolicy keeps it"));
-    }
-    for node in rights_left_elsewhere(fates.index, install) {
-        let why = "it has the install's labels, but is outside the install namespace";
-        fates.propose(node, Fate::stays(Strength::Unproven, why));
-    }
 }

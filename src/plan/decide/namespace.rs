@@ -118,10 +118,15 @@ pub fn unmark_patch(fates: &Fates, namespace: Node) -> Option<Value> {
     for profile in fates.intent.profiles().filter(|profile| profile.install.selects(&namespace, install.namespace)) {
         labels.extend(profile.install.namespace_labels.iter().map(String::as_str));
     }
-    if install.selector_matches(&namespace) {
-        labels.extend(install.selector.iter().flat_map(|selector| selector.keys()));
-    }
-    if helm::release_of(&namespace).zip(install.helm_release).is_some_and(|(marks, target)| marks.name == target.name) {
+    let parts = || install.parts.iter().filter(|part| part.namespace == install.namespace);
+    labels.extend(
+        parts()
+            .filter(|part| part.selector_matches(&namespace))
+            .flat_map(|part| &part.selector)
+            .flat_map(|it| it.keys()),
+    );
+    let mut releases = parts().filter_map(|part| part.helm_release);
+    if helm::release_of(&namespace).is_some_and(|marks| releases.any(|target| marks.name == target.name)) {
         labels.push(helm::MANAGED_BY);
         annotations.extend([helm::NAME_MARK, helm::NAMESPACE_MARK]);
     }

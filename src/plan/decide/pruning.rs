@@ -46,7 +46,10 @@ pub fn of<'a>(fates: &Fates<'a>, manager: Node<'a>) -> Option<Pruning<'a>> {
     let undermines_itself = pruned
         .iter()
         .any(|node| needs.contains(node) || (node.is(builtin::NAMESPACE) && node.name == manager.namespace));
-    let needs_order = manages.takeover_skips.is_none() && pruned.iter().any(|node| node.is_held());
+    let has = |kinds: &[_]| pruned.iter().any(|node| node.is_any(kinds));
+    let has_claims_and_their_driver = has(&[builtin::CLAIM]) && has(&[builtin::CSI_DRIVER, builtin::STORAGE_CLASS]);
+    let needs_order =
+        manages.takeover_skips.is_none() && (has_claims_and_their_driver || pruned.iter().any(|node| node.is_held()));
     let is_taken_over = by_us || !spared.is_empty() || applies_target || undermines_itself || needs_order;
     if is_taken_over
         && let Some(storage) = gitops::helm_storage_namespace(index, manager)

@@ -9,7 +9,7 @@ use crate::{
     index::{
         Index, IndexedKind, Node, finalizers, gitops,
         references::{self, Address, Link},
-        webhooks,
+        volumes, webhooks,
         workloads::{self, Health},
     },
     model::{GroupKind, builtin},
@@ -100,12 +100,14 @@ pub struct Explainer<'a, S> {
     index: &'a Index<'a>,
     standpoint: S,
     health: HashMap<GroupKind<'a>, Health<'a>>,
+    /// By namespace, then by claim.
+    mounts: HashMap<&'a str, HashMap<Node<'a>, Vec<Node<'a>>>>,
     wakes: Findings,
 }
 
 impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
     pub fn new(index: &'a Index<'a>, standpoint: S) -> Self {
-        Self { index, standpoint, health: HashMap::new(), wakes: Findings::default() }
+        Self { index, standpoint, health: HashMap::new(), mounts: HashMap::new(), wakes: Findings::default() }
     }
 
     /// The objects whose change might end a cause that was given.
@@ -141,6 +143,8 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
             Some(self.another_controller(node, &foreign))
         } else if node.is_any(&builtin::CONTAINERS) {
             self.container(node, &kubernetes)
+        } else if let Some(cause) = self.mounted_claim(node) {
+            Some(cause)
         } else {
             Some(
                 in_the_foreground(index, node, &kubernetes)
@@ -225,6 +229,20 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
         let message = format!("another controller's finalizer holds it: {}", some_of(held_by));
         let remedy = Remedy::from("Have that controller release it").or(self.standpoint.ways_to_skip(node, held_by));
         cause(node, Reason::ForeignFinalizer, !may_be_working, message, remedy)
+    }
+
+    fn mounted_claim(&mut self, claim: Node<'a>) -> Option<Cause> {
+        let namespace = claim.is(builtin::CLAIM).then_some(&claim.object.namespace)?;
+        let pods =
+            self.mounts.entry(namespace).or_insert_with(|| volumes::mounts(self.index, namespace)).get(&claim)?.clone();
+        let is_going = |&pod: &Node<'a>| pod.is_terminating() || self.standpoint.removes(pod);
+        let pod = pods.iter().copied().min_by_key(is_going)?;
+        let (is_going, top) = (is_going(&pod), self.index.ancestors(pod).pop().unwrap_or(pod));
+        let remedy =
+            if is_going { look_at(pod) } else { Remedy::run("Remove what uses it", [Command::on("delete", &top)]) };
+        self.wakes.wake_on(pod);
+        let message = format!("Kubernetes holds it while it is mounted by {}", some_of(pods));
+        Some(cause(claim, Reason::KubernetesFinalizer, !is_going, message, remedy))
     }
 
     fn container(&mut self, node: Node<'a>, held_by: &[&String]) -> Option<Cause> {

@@ -15,8 +15,9 @@ use super::{
     pause::Pauses,
 };
 use crate::{
-    api::{Command, Finding, Reason, Remedy},
-    index::{IndexedKind, Node, finalizers::has_cleanup, references, workloads},
+    api::{Command, Finding, InUsePolicy, Reason, Remedy},
+    index::{IndexedKind, Node, finalizers::has_cleanup, references, volumes, workloads},
+    model::builtin,
     record::Role,
 };
 
@@ -42,6 +43,7 @@ pub(super) fn diagnose<'a>(
     let missing = held_back(fates, findings).into_iter();
     stuck.extend(missing.map(|(node, finding)| (node, Diagnosis { finding, forced: finalizers::forced(fates, node) })));
     let slow = [slow_pods(fates, pauses), not_collected(fates)].concat();
+    slow.iter().filter(|(node, _)| node.is(builtin::VOLUME)).for_each(|&(volume, _)| findings.wake_on(volume));
     if !slow.is_empty() && findings.has_waited(fates.intent.history.idle, fates.intent.stuck_after) {
         for (node, finding) in slow {
             stuck.entry(node).or_insert(Diagnosis { finding, forced: Vec::new() });
@@ -81,7 +83,7 @@ fn held_back<'a>(fates: &Fates<'a>, findings: &mut Findings) -> Vec<(Node<'a>, F
     if !fates.is_cleaning_up {
         return held;
     }
-    for node in fates.with_role(|role| role.is_resource() || role == Role::Inventory) {
+    for node in fates.with_role(|role| role.is_resource() || matches!(role, Role::Inventory | Role::User)) {
         if !node.is_held() || node.is_terminating() || !fates.cleans_up(node) || fates.is_taken_over(node) {
             continue;
         }
@@ -120,9 +122,23 @@ fn not_collected<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, Finding)> {
     let left = fates
         .all_going()
         .filter(|(node, it)| it.role == Role::Collected && it.taken_by.is_none() && !node.is_terminating());
-    let message = "its owner is gone, but the garbage collector has not taken it";
-    left.map(|(node, _)| (node, Finding::about(&node, Reason::StillStopping, message, Command::on("delete", &node))))
-        .collect()
+    let finding = |node: Node<'a>| {
+        if !node.is(builtin::VOLUME) {
+            let message = "its owner is gone, but the garbage collector has not taken it";
+            return Finding::about(&node, Reason::StillStopping, message, Command::on("delete", &node));
+        }
+        let driver =
+            volumes::driver(fates.index, node).map_or("its driver".into(), |name| format!("the driver {name}"));
+        let retain = Command::on("patch", &node).merging(&json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
+        let remedy = causes::look_at(node).or(Remedy::run("keep it, with its data", [retain]));
+        Finding::about(
+            &node,
+            Reason::CleanupPending,
+            format!("its claim is gone, but {driver} has not deleted it"),
+            remedy,
+        )
+    };
+    left.map(|(node, _)| (node, finding(node))).collect()
 }
 
 struct Teardown<'t, 'a> {
@@ -136,7 +152,11 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
     }
 
     fn way_to_skip_all(&self) -> Option<Remedy> {
-        Some(self.fates.intent.edit("to skip every cleanup", json!({"deletionPolicy": "Orphan", "orphan": null})))
+        let mut change = json!({"deletionPolicy": "Orphan", "orphan": null});
+        if self.fates.intent.in_use_policy == InUsePolicy::Delete {
+            change["inUsePolicy"] = "Leave".into();
+        }
+        Some(self.fates.intent.edit("to skip every cleanup", change))
     }
 
     fn removes(&self, node: Node<'a>) -> bool {

@@ -159,6 +159,8 @@ impl<'a> Remover<'_, 'a> {
             Method::Released => "its controller has nothing left to destroy, so it is released without that",
             Method::Finalized if self.fates.is_taken_over(node) => "we delete its inventory for it first",
             Method::Finalized if node.is_held() => "its controller cleans up first",
+            Method::Finalized if node.is(builtin::CLAIM) => "its volume follows its reclaim policy",
+            Method::Finalized if node.is(builtin::VOLUME) => "its data follows its reclaim policy",
             Method::Finalized => "it has no cleanup to wait for",
         };
         match going.evidence {

@@ -2,7 +2,7 @@
 
 use crate::{
     api::{Command, Reason, Remedy, is_part_of_teardown},
-    index::webhooks,
+    index::{policies, webhooks},
     model::{Crd, builtin},
     plan::{
         decide::{Fates, calls_install},
@@ -47,6 +47,23 @@ pub fn conversions_that_stay(fates: &Fates) -> Findings {
             let remedy =
                 Remedy::from("Take it too (crdPolicy: Delete)").or(Remedy::run(migrate, [Command::on("edit", &crd)]));
             findings.block(crd, Reason::BackendInUse, message, remedy);
+        }
+    }
+    findings
+}
+
+/// Without its parameters, an admission policy refuses every write that it covers.
+pub fn policy_parameters(fates: &Fates) -> Findings {
+    let (index, mut findings) = (fates.index, Findings::default());
+    if fates.takes_nothing() {
+        return findings;
+    }
+    for binding in index.of_any(&builtin::POLICY_BINDINGS).filter(|&it| !fates.goes(it) && !is_part_of_teardown(&it)) {
+        if let Some(needed) = policies::parameters(index, binding, |node| fates.goes(node)).into_iter().flatten().next()
+        {
+            let message = format!("it stays, but its policy takes parameters from {needed}, which is removed");
+            let remedy = Remedy::run("Point it elsewhere, or remove it", [Command::on("delete", &binding)]);
+            findings.block(binding, Reason::NeededElsewhere, message, remedy);
         }
     }
     findings

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     api::{Command, Reason, Remedy},
-    index::{Node, Nodes, finalizers::has_cleanup, rbac, references, workloads},
+    index::{Node, Nodes, finalizers::has_cleanup, rbac, references, volumes, workloads},
     model::builtin,
     plan::{
         decide::{Fates, why_spared},
@@ -71,6 +71,22 @@ pub fn onto_what_must_stay(fates: &Fates) -> Findings {
                 message,
                 fates.intent.edit_to_orphan("List it under orphan", &cause),
             );
+        }
+    }
+    findings
+}
+
+/// Deleting a claim must not delete a volume that is to stay.
+pub fn onto_volumes(fates: &Fates) -> Findings {
+    let (index, mut findings) = (fates.index, Findings::default());
+    for claim in index.of(builtin::CLAIM).filter(|&claim| fates.goes(claim) && !claim.is_terminating()) {
+        if let Some(volume) = volumes::of_claim(index, claim).filter(|&it| volumes::goes_with_claim(index, it))
+            && let Some(why) = why_spared(fates, volume)
+        {
+            let retain = json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}});
+            let remedy = Remedy::run("Have it retained", [Command::on("patch", &volume).merging(&retain)]);
+            let message = format!("deleting {claim} would delete it, but it must stay: {why}");
+            findings.block(volume, Reason::CascadeTooWide, message, remedy);
         }
     }
     findings

@@ -1,17 +1,21 @@
 //! A finalizer that is the operator's, and is not removed, leaves a cleanup armed for whichever
 //! controller starts next. So `Orphan` must know whose each one is.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::json;
 
 use crate::{
-    api::Reason,
-    index::{Node, finalizers::is_of_own_controller, workloads},
-    model::builtin::{self, finalizer_domain, is_kubernetes_domain, is_kubernetes_finalizer},
-    plan::{decide::Fates, finalizers, findings::Findings},
+    api::{InUsePolicy, Reason},
+    index::Node,
+    model::builtin::is_kubernetes_finalizer,
+    plan::{
+        decide::Fates,
+        finalizers::{self, another_install_serves, is_foreign_on, unexplained},
+        findings::Findings,
+    },
     record::Role,
-    text::{counted, fits},
+    text::counted,
 };
 
 pub fn unknown_on_targets<'a>(fates: &Fates<'a>) -> Findings {
@@ -31,15 +35,11 @@ pub fn unknown_on_targets<'a>(fates: &Fates<'a>) -> Findings {
 
 /// One on an object that stays is suspect only if it has the product's own domain.
 pub fn unknown_on_bystanders(fates: &Fates) -> Findings {
-    if fates.intent.cleans_up {
+    // Under `Delete` it makes its object one of the operator's users, which only `Leave` leaves.
+    if fates.intent.cleans_up && fates.intent.in_use_policy != InUsePolicy::Leave {
         return Findings::default();
     }
-    let groups = fates.operator.groups.iter().filter(|group| !is_kubernetes_domain(group));
-    let domains: BTreeSet<_> = groups.filter_map(|group| psl::domain_str(group)).collect();
-    let is_suspect = |&(node, finalizer): &(Node, &str)| {
-        psl::domain_str(finalizer_domain(finalizer)).is_some_and(|domain| domains.contains(domain))
-            && !is_of_own_controller(fates.index, node, finalizer)
-    };
+    let is_suspect = |&(node, finalizer): &(Node, &str)| finalizers::is_suspect(fates, node, finalizer);
     let unexplained = finalizers::held_bystanders(fates).into_iter().flat_map(|node| unexplained(fates, node));
     block_unless_foreign(fates, unexplained.filter(is_suspect).collect(), "nothing would be left to release it")
 }
@@ -60,20 +60,6 @@ pub fn awaited(fates: &Fates) -> Findings {
         findings.warnings.push(format!("{} belongs to Kubernetes itself, and is never forced.", force.name));
     }
     findings
-}
-
-/// The finalizers on an object that neither the operator, Kubernetes nor the request accounts for.
-fn unexplained<'a>(fates: &Fates<'a>, node: Node<'a>) -> Vec<(Node<'a>, &'a str)> {
-    let Fates { index, intent, .. } = fates;
-    let is_explained = |finalizer: &str| {
-        is_kubernetes_finalizer(finalizer)
-            || finalizers::is_operators(fates, node, finalizer)
-            || intent.forces(index, node, finalizer)
-            || intent.lists_as_foreign(finalizer)
-            // A root's own controller runs on, and is meant to finalize it.
-            || (fates.role(node) == Some(Role::Root) && is_of_own_controller(index, node, finalizer))
-    };
-    node.object.finalizers.iter().filter(|it| !is_explained(it)).map(|it| (node, it.as_str())).collect()
 }
 
 fn by_finalizer<'a>(held: impl IntoIterator<Item = (Node<'a>, &'a str)>) -> BTreeMap<&'a str, Vec<Node<'a>>> {
@@ -101,28 +87,4 @@ fn block_unless_foreign<'a>(fates: &Fates<'a>, held: Vec<(Node<'a>, &'a str)>, h
         findings.block(nodes[0], Reason::UnknownFinalizer, message, remedy);
     }
     findings
-}
-
-fn is_foreign_on<'a>(fates: &Fates<'a>, node: Node<'a>, finalizer: &str) -> bool {
-    let index = fates.index;
-    // Such as a cloud's on a Service. On a custom resource it is likelier an add-on's own.
-    let is_platforms = !index.is_custom(node) && is_kubernetes_domain(finalizer_domain(finalizer));
-    let mut profiles: Vec<_> = index.known(node).profiles.iter().map(|&(_, profile)| profile).collect();
-    if !fates.is_operators_kind(node) {
-        profiles.extend(fates.intent.profiles());
-    }
-    // A profile that lists the product's finalizers shows that any other is not one of them.
-    is_platforms || profiles.iter().any(|profile| !profile.finalizers.is_empty())
-}
-
-fn another_install_serves(fates: &Fates, finalizer: &str) -> bool {
-    let index = fates.index;
-    let group = finalizers::group_of(fates, finalizer).filter(|group| !fates.operator.groups.contains(group));
-    let kinds = group.into_iter().flat_map(|group| index.kinds_in(group)).filter(|kind| kind.is_custom);
-    let by_group = kinds.flat_map(|kind| workloads::controllers_of(index, kind, &[]));
-    let profiles = index.catalog.iter().filter(|(_, profile)| profile.finalizers.iter().any(|it| fits(it, finalizer)));
-    let by_profile = profiles.flat_map(|(_, profile)| {
-        index.of_any(&builtin::SERVERS).filter(|node| profile.install.selects(node, Some(&node.namespace)))
-    });
-    by_group.chain(by_profile).any(|workload| !fates.goes(workload) && workloads::is_running(index, workload))
 }

@@ -8,6 +8,7 @@ mod notices;
 mod put_back;
 mod request;
 mod sharing;
+mod users;
 mod visibility;
 
 use super::{decide::Fates, findings::Findings};
@@ -32,6 +33,8 @@ const GUARDS: &[Guard] = &[
     visibility::objects_without_uid,
     sharing::second_installs,
     sharing::needed_elsewhere,
+    users::in_use,
+    backends::policy_parameters,
     backends::conversions_that_stay,
     cleanups::suspended_by_user,
     put_back::owners_of_resources,
@@ -39,10 +42,13 @@ const GUARDS: &[Guard] = &[
     cleanups::controllers_that_run_on,
     cascades::beyond_named_objects,
     cascades::onto_what_must_stay,
+    cascades::onto_volumes,
     cascades::onto_managers_outside,
     cascades::container_contents,
     finalizers::unknown_on_targets,
     finalizers::unknown_on_bystanders,
+    notices::no_controller,
+    notices::unseen_volumes,
     notices::costs,
     notices::helm_records_that_stay,
     finalizers::awaited,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     api::{Command, Finding, Reason},
     index::{Node, Nodes, finalizers::is_of_own_controller, rbac, references, workloads},
+    model::builtin,
     plan::{
         decide::{Fates, install},
         findings::Findings,
@@ -12,6 +13,31 @@ use crate::{
     record::Role,
     text::some_of,
 };
+
+pub fn no_controller(fates: &Fates) -> Findings {
+    let mut findings = Findings::default();
+    if !fates.intent.has_started()
+        && fates.controllers().is_empty()
+        && fates.operator.crds.iter().any(|&it| fates.goes(it))
+    {
+        let rest = if fates.with_role(|role| role == Role::Install).is_empty() {
+            ""
+        } else {
+            ", and what is left of the install"
+        };
+        findings.warnings.push(format!("No controller is in the target, so only CRDs and their objects go{rest}."));
+    }
+    findings
+}
+
+pub fn unseen_volumes(fates: &Fates) -> Findings {
+    let (index, mut findings) = (fates.index, Findings::default());
+    let claims: Vec<_> = index.of(builtin::CLAIM).filter(|&claim| fates.goes(claim)).collect();
+    if !claims.is_empty() && index.kind(builtin::VOLUME).is_some_and(|kind| !kind.listing.is_complete()) {
+        findings.warnings.push(format!("Volumes cannot be read, so those of {} are not waited for.", some_of(claims)));
+    }
+    findings
+}
 
 /// What each profile that is concerned says that the policy costs.
 pub fn costs(fates: &Fates) -> Findings {

@@ -1,7 +1,5 @@
 //! What is shared is not taken.
 
-use std::collections::BTreeSet;
-
 use serde_json::json;
 
 use crate::{
@@ -9,7 +7,9 @@ use crate::{
     index::{
         IndexedKind, Node, Nodes,
         rbac::{self, Access},
-        references, workloads,
+        references,
+        serving::{Claim, Serving},
+        workloads,
     },
     model::builtin,
     plan::{decide::Fates, findings::Findings, pause::controllers::helpers},
@@ -27,9 +27,10 @@ pub fn second_installs(fates: &Fates) -> Findings {
             && !intent.we_did(&workload, Action::Stop)
     };
     let (copies, mut reported) = (copies_of_controllers(fates), Nodes::new());
-    for crd in index.of(builtin::CRD).filter(|crd| fates.goes(*crd) || fates.operator.crds.contains(crd)) {
+    let serving = Serving::new(index);
+    for crd in index.of(builtin::CRD).filter(|crd| fates.goes(*crd)) {
         let Some(kind) = index.defined_by(crd) else { continue };
-        for workload in servers_that_would_lose(fates, crd, kind, &copies).into_iter().filter(is_outside) {
+        for workload in servers(fates, &serving, crd, kind, &copies).into_iter().filter(is_outside) {
             // One that is scaled to zero may be started again, and would find its objects gone.
             if !workload.is_terminating() && reported.insert(workload) {
                 let keep_crds = json!({"crdPolicy": "Keep", "deletionPolicy": "Orphan"});
@@ -47,23 +48,21 @@ pub fn second_installs(fates: &Fates) -> Findings {
     findings
 }
 
-fn servers_that_would_lose<'a>(
+fn servers<'a>(
     fates: &Fates<'a>,
+    serving: &Serving<'_, 'a>,
     crd: Node<'a>,
     kind: &IndexedKind<'a>,
     copies: &[Node<'a>],
 ) -> Vec<Node<'a>> {
     let index = fates.index;
-    let servers = rbac::servers(index, kind.definition()).into_iter();
-    if !fates.goes(crd) {
-        // A CRD that stays is no loss, unless we would take the rights of whoever serves it.
-        return servers.filter(|it| it.through.iter().any(|&node| fates.goes(node))).map(|it| it.workload).collect();
-    }
+    // A mere watcher comes to look like the controller once the real one has gone.
+    let servers = serving.servers(crd).into_iter().filter(|&(_, it)| it != Claim::Named || !fates.intent.has_started());
     let may_write = |&&copy: &&Node| {
         rbac::account_of(index, copy)
             .is_some_and(|account| rbac::write_access(index, &account, kind.definition()) > Access::None)
     };
-    let named = servers.map(|server| server.workload).chain(workloads::installs_by_profile(index, kind));
+    let named = servers.map(|(workload, _)| workload).chain(workloads::installs_by_profile(index, kind));
     named.chain(copies.iter().filter(may_write).copied()).collect()
 }
 
@@ -73,14 +72,8 @@ fn copies_of_controllers<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
     if !fates.operator.crds.iter().any(|&crd| fates.goes(crd)) {
         return Vec::new();
     }
-    let ours: BTreeSet<_> = fates.controllers().into_iter().map(|it| workloads::images(index, it)).collect();
-    let is_copy = |&workload: &Node| {
-        let images = workloads::images(index, workload);
-        // One may have a sidecar that the other lacks. Sharing only a sidecar is not enough.
-        let is_alike =
-            |ours: &BTreeSet<String>| !ours.is_empty() && (ours.is_subset(&images) || images.is_subset(ours));
-        !images.is_empty() && ours.iter().any(is_alike)
-    };
+    let ours = fates.controllers();
+    let is_copy = |&workload: &Node| ours.iter().any(|&it| workloads::are_copies(index, it, workload));
     if ours.is_empty() {
         return Vec::new();
     }

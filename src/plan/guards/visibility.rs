@@ -218,7 +218,7 @@ pub fn objects_without_uid(fates: &Fates) -> Findings {
             intent.named_objects().iter().any(|filter| filter.covers(kind) && filter.admits(object))
                 || intent
                     .install()
-                    .is_some_and(|it| it.namespace == Some(&object.namespace) && it.has_labels(object, it.namespace))
+                    .is_some_and(|it| it.is_home(&object.namespace) && it.has_labels(object, it.namespace))
                 || index.find(builtin::NAMESPACE, "", &object.namespace).is_some_and(|namespace| fates.goes(namespace))
         };
         let reached: Vec<_> = kind.listing.unidentified.iter().filter(is_in_reach).collect();

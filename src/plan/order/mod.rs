@@ -3,6 +3,7 @@
 mod graph;
 mod linker;
 mod needs;
+mod users;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -40,6 +41,7 @@ pub fn order<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, steps: Steps<'a>,
     by_ownership(fates, disposals, &mut linker);
     if fates.is_cleaning_up {
         needs::link(fates, disposals, &mut linker);
+        users::link(fates, &mut linker);
     }
     stop_in_order(fates, &mut linker);
     by_aggregation(fates, &mut linker);

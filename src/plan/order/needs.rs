@@ -55,7 +55,7 @@ type Rights<'a> = BTreeMap<Account, Vec<Node<'a>>>;
 fn rights_by_account<'a>(fates: &Fates<'a>, going: &[Node<'a>]) -> Rights<'a> {
     let mut rights = Rights::new();
     for &node in going.iter().filter(|node| node.is_any(&builtin::BINDINGS)) {
-        let Some(rbac::Binding { role, accounts }) = rbac::binding(fates.index, node) else { continue };
+        let Some(rbac::Binding { role, accounts, .. }) = rbac::binding(fates.index, node) else { continue };
         for account in accounts {
             rights.entry(account).or_default().extend(role.into_iter().chain([node]));
         }

@@ -71,7 +71,7 @@ pub(super) fn stray_pods<'a>(fates: &Fates<'a>, stops: &[Stop<'a>]) -> Vec<Node<
         let is_of_install = install.has_labels(&pod, install.namespace)
             || access == Some(Access::Broad)
             || account.is_none_or(|account| fates.role(account) == Some(Role::Install));
-        access == Some(Access::Named) || (Some(&*pod.namespace) == install.namespace && is_of_install)
+        access == Some(Access::Named) || (install.is_home(&pod.namespace) && is_of_install)
     };
     let awaited: Nodes = stops.iter().flat_map(|stop| &stop.pods).copied().collect();
     let strays =

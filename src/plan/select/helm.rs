@@ -13,22 +13,17 @@ use crate::{
     plan::{
         fate::{Evidence, Strength},
         findings::Findings,
-        intent::Install,
+        intent::Part,
     },
 };
 
 /// Only before the first write: the record of the teardown has everything from then on.
-pub fn match_release<'a>(
-    index: &Index<'a>,
-    install: &Install<'a>,
-    selection: &mut Selection<'a>,
-    findings: &mut Findings,
-) {
-    let Some(target) = install.helm_release else { return };
-    let storage = target.storage_namespace.as_deref().or(install.namespace).unwrap_or_default();
+pub fn match_release<'a>(index: &Index<'a>, part: &Part<'a>, selection: &mut Selection<'a>, findings: &mut Findings) {
+    let Some(target) = part.helm_release else { return };
+    let storage = target.storage_namespace.as_deref().or(part.namespace).unwrap_or_default();
     let records = helm::records(index, &target.name, storage);
     let revisions = helm::revisions(index, &records);
-    let namespace = revisions.first().map_or(install.namespace.unwrap_or(storage), |latest| &latest.namespace);
+    let namespace = revisions.first().map_or(part.namespace.unwrap_or(storage), |latest| &latest.namespace);
     let release = ReleaseName { name: &target.name, namespace };
     let source = Source { index, release, marked: helm::marked(index, release), revisions };
 

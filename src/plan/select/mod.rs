@@ -5,13 +5,12 @@ mod ownership;
 mod second_install;
 mod selection;
 
-pub use second_install::rights_left_elsewhere;
 pub use selection::Selection;
 
 use super::{
     fate::Evidence,
     findings::Findings,
-    intent::{Filter, Install, Intent, Target},
+    intent::{Filter, Install, Intent, Part, Target},
 };
 use crate::{
     api::{Reason, is_part_of_teardown},
@@ -30,7 +29,11 @@ pub fn select<'a>(index: &Index<'a>, intent: &Intent<'a>) -> (Selection<'a>, Fin
             match_labels_and_names(index, install, &mut selection);
             if !intent.has_started() {
                 second_install::spare(index, install, &mut selection);
-                helm::match_release(index, install, &mut selection, &mut findings);
+                for part in &install.parts {
+                    helm::match_release(index, part, &mut selection, &mut findings);
+                    match_workloads(index, part, &mut selection, &mut findings);
+                }
+                warn_of_absent_crds(index, install, &mut findings);
             }
             match_roots(index, intent, install, &mut selection, &mut findings);
             keep_to_the_record(index, intent, &mut selection);
@@ -67,18 +70,22 @@ fn match_labels_and_names<'a>(index: &Index<'a>, install: &Install<'a>, selectio
         let group = group_of_crd(&crd.name);
         let by_profile = install.known_profiles().find(|(_, profile)| profile.install.has_group(group));
         let by_request = install.api_groups.iter().any(|pattern| fits(pattern, group)).then_some(Evidence::ApiGroup);
-        if let Some(evidence) = by_request.or(by_profile.map(|(name, _)| Evidence::Profile(name))) {
+        let by_name = install.crds.contains(&crd.name).then_some(Evidence::NamedCrd);
+        if let Some(evidence) = by_name.or(by_request).or(by_profile.map(|(name, _)| Evidence::Profile(name))) {
             selection.add(crd, evidence);
             selection.named_crds.insert(crd);
         }
     }
 
     let cluster_wide = index.kinds().iter().filter(|kind| builtin::is_cluster_install(kind.definition()));
-    let at_home = home.into_iter().flat_map(|namespace| index.within(namespace));
+    let at_home = install.homes().into_iter().flat_map(|namespace| index.within(namespace));
     for node in cluster_wide.flat_map(|kind| index.nodes_of(kind)).chain(at_home) {
-        if install.selector_matches(&node) {
+        let is_in_reach = |namespace: Option<&str>| node.namespace.is_empty() || namespace == Some(&node.namespace);
+        if install.parts.iter().any(|part| is_in_reach(part.namespace) && part.selector_matches(&node)) {
             selection.add(node, Evidence::Selector);
-        } else if let Some((name, _)) = install.known_profiles().find(|(_, it)| it.install.selects(&node, home)) {
+        } else if let Some((name, _)) =
+            install.known_profiles().find(|(_, it)| is_in_reach(home) && it.install.selects(&node, home))
+        {
             selection.add(node, Evidence::Profile(name));
         }
     }
@@ -95,6 +102,23 @@ fn match_labels_and_names<'a>(index: &Index<'a>, install: &Install<'a>, selectio
                 }
             }
         }
+    }
+}
+
+fn match_workloads<'a>(index: &Index<'a>, part: &Part, selection: &mut Selection<'a>, findings: &mut Findings) {
+    let namespace = part.namespace.unwrap_or_default();
+    for (kind, name) in part.workloads.iter().filter_map(|workload| workload.split_once('/')) {
+        match builtin::WORKLOADS.into_iter().find(|it| it.kind == kind).and_then(|it| index.find(it, namespace, name)) {
+            Some(workload) => selection.add(workload, Evidence::NamedWorkload),
+            None => findings.warnings.push(format!("No {kind} {name} was found in the namespace {namespace}.")),
+        }
+    }
+}
+
+fn warn_of_absent_crds(index: &Index, install: &Install, findings: &mut Findings) {
+    let absent: Vec<_> = install.crds.iter().filter(|name| index.lacks(builtin::CRD, "", name)).collect();
+    if !absent.is_empty() {
+        findings.warnings.push(format!("target.crds names {}, which the cluster does not have.", some_of(absent)));
     }
 }
 

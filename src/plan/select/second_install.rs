@@ -12,16 +12,20 @@ use crate::{
 /// Objects to the matched bindings, roles and webhooks that an install in another namespace depends
 /// on. Its CRDs stay matched, since taking those must block.
 pub fn spare<'a>(index: &Index<'a>, install: &Install, selection: &mut Selection<'a>) {
-    let Some(home) = install.namespace else { return };
+    if install.namespace.is_none() {
+        return;
+    }
     let workloads = index.of_any(&builtin::SERVERS).filter(|node| node.owners.is_empty() && !node.is_terminating());
     let workloads = workloads.filter(|node| install.has_labels(node, Some(&node.namespace)));
-    let (ours, others): (Vec<_>, Vec<_>) = workloads.partition(|node| node.namespace == home);
+    let (ours, others): (Vec<_>, Vec<_>) = workloads.partition(|node| install.is_home(&node.namespace));
     if others.is_empty() {
         return;
     }
 
     let our_releases: BTreeSet<_> = ours.iter().filter_map(|node| release_of(node.object)).collect();
-    let bound_here: Nodes = selection.matched.keys().flat_map(|&node| needed_in(index, node, home)).collect();
+    let bound_here: Nodes = (install.homes().into_iter())
+        .flat_map(|home| selection.matched.keys().flat_map(move |&node| needed_in(index, node, home)))
+        .collect();
     // A role that nothing binds, such as one that aggregates into view, may be either install's.
     let is_unclaimed = |node: Node<'a>| {
         node.is(builtin::CLUSTER_ROLE)
@@ -31,7 +35,8 @@ pub fn spare<'a>(index: &Index<'a>, install: &Install, selection: &mut Selection
     let mut spared = BTreeMap::new();
     for other in others {
         let release = release_of(other.object).filter(|release| !our_releases.contains(release));
-        for &node in selection.matched.keys().filter(|node| node.namespace != home && !node.is(builtin::CRD)) {
+        for &node in selection.matched.keys().filter(|node| !install.is_home(&node.namespace) && !node.is(builtin::CRD))
+        {
             spared.extend(needed_in(index, node, &other.namespace).into_iter().map(|needed| (needed, other)));
             if is_unclaimed(node) || (release.is_some() && release_of(&node) == release) {
                 spared.insert(node, other);
@@ -47,14 +52,6 @@ pub fn spare<'a>(index: &Index<'a>, install: &Install, selection: &mut Selection
             );
         }
     }
-}
-
-/// Labels reach into no other namespace, so the rights that the install has there are left behind.
-pub fn rights_left_elsewhere<'a>(index: &Index<'a>, install: &Install) -> Vec<Node<'a>> {
-    let Some(home) = install.namespace else { return Vec::new() };
-    let is_labelled = |node: &Node| !node.namespace.is_empty() && install.has_labels(node, Some(home));
-    let bindings = index.of(builtin::ROLE_BINDING).filter(|node| node.namespace != home && is_labelled(node));
-    bindings.flat_map(|binding| needed_in(index, binding, home)).filter(is_labelled).collect()
 }
 
 /// A webhook whose backends are all in the namespace, or a binding of an account there with its role.

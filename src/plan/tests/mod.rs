@@ -6,13 +6,17 @@ mod conclusions;
 mod diagnoses;
 mod disposals;
 mod fixtures;
+mod installs;
 mod intents;
 mod later_passes;
+mod needs;
 mod pauses;
 mod properties;
+mod references;
 mod repairs;
 mod selections;
 mod shapes;
+mod users;
 mod verdicts;
 mod wanted;
 
@@ -23,7 +27,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-pub use self::fixtures::*;
+pub use self::{fixtures::*, installs::*};
 use super::{decide::Fates, findings::Findings, *};
 use crate::{
     api::RequestSpec,

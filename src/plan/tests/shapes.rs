@@ -28,6 +28,7 @@ fn orphan_keeps_what_was_made() {
     DrainingFinalizers Orphan Widget apps/server
     DeletingCRDs Delete CustomResourceDefinition widgets.example.com
     ReleasingNamespace Delete Deployment system/controller
+    ReleasingNamespace Keep ConfigMap system/the-users-own
     ReleasingNamespace Keep Namespace system
     ReleasingNamespace Keep PersistentVolumeClaim system/cache
     ");
@@ -44,6 +45,7 @@ fn delete_stops_the_controller_only_after_the_cleanups() {
     DeletingCRDs Delete CustomResourceDefinition widgets.example.com
     ReleasingNamespace Delete PersistentVolumeClaim system/cache
     ReleasingNamespace Delete Deployment system/controller
+    ReleasingNamespace Keep ConfigMap system/the-users-own
     ReleasingNamespace Keep Namespace system
     ");
     assert!(plan.removes_in_order("db", "server"));

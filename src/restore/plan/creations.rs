@@ -171,7 +171,7 @@ fn wave(object: &Object, role: Role) -> Wave {
         Wave::Namespaces
     } else if object.is(builtin::CRD) {
         Wave::Definitions
-    } else if object.is_any(&builtin::BACKEND_CALLERS) {
+    } else if object.is_any(&builtin::BACKEND_CALLERS) || object.is_any(&builtin::POLICY_BINDINGS) {
         Wave::BackendCallers
     } else if role == Role::Root || (object.is_any(&builtin::WORKLOADS) && role != Role::Collected) {
         Wave::Controllers

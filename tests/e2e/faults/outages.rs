@@ -145,7 +145,8 @@ fn a_failed_conversion_blocks_by_name_until_it_is_mended() {
 fn stale_discovery_blocks_by_name_until_its_api_service_goes() {
     with_operator(|cluster, _, tiny| {
         let group = format!("metrics.{}", tiny.group);
-        let dead = api_service_calling(&service_for("default", "absent"), &group);
+        // With no Service at all, it would go with the target.
+        let dead = api_service_calling(&cluster.create(service_for("default", "idle")), &group);
         let request = tiny.request("Orphan").with(json!({"spec": {"target": {"apiGroups": [group]}}}));
         let teardown = cluster.prepare(request);
         cluster.create(dead.clone());

@@ -1,0 +1,189 @@
+//! Objects that rely on a controller through a class or a driver.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{
+    Index, Node, Nodes,
+    naming::{Naming, registered_domain},
+    rbac::{self, Right},
+    volumes, workloads,
+};
+use crate::model::{GroupKind, builtin, group_of_crd};
+
+/// The controller of an Ingress or a Gateway writes its address there.
+const REPORTS: [Right; 2] = [Right::Broad, Right::Status];
+
+/// One class or driver that goes, or whose controller does.
+#[derive(Clone)]
+pub struct Offer<'a> {
+    /// As a sentence names it, such as "the IngressClass edge".
+    pub title: String,
+    /// The name under which its controller is known.
+    pub controller: String,
+    pub classes: Vec<Node<'a>>,
+    pub servers: Nodes<'a>,
+    pub users: Vec<Node<'a>>,
+}
+
+/// `goes` tells of workloads, classes and CRDs.
+pub fn offers<'a>(index: &Index<'a>, goes: impl Fn(Node<'a>) -> bool) -> Vec<Offer<'a>> {
+    let finder = Finder { index, goes };
+    let mut offers = finder.by_class(builtin::INGRESS_CLASS, "controller", "ingresses", ingresses);
+    offers.extend(finder.by_class(builtin::GATEWAY_CLASS, "controllerName", "gateways", gateways));
+    offers.extend(finder.drivers());
+    offers.extend(finder.load_balancers());
+    offers.extend(finder.runtimes());
+    offers
+}
+
+struct Finder<'i, 'a, F> {
+    index: &'i Index<'a>,
+    goes: F,
+}
+
+impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
+    /// The workloads with one of these rights on a resource, if any of them goes.
+    fn candidates(&self, group: &str, plural: &str, rights: &[Right]) -> Nodes<'a> {
+        let holders = |only_going: bool| {
+            let all = rbac::rights_of(self.index, group, plural, |node| !only_going || (self.goes)(node));
+            all.into_iter().filter(|(_, right)| rights.contains(right)).map(|(node, _)| node).collect::<Nodes>()
+        };
+        if holders(true).is_empty() { Nodes::new() } else { holders(false) }
+    }
+
+    /// The candidates that answer to a controller's name, unless one of them stays to do so.
+    fn servers(&self, candidates: &Nodes<'a>, controller: &str) -> Nodes<'a> {
+        let is_told = |&it: &Node<'a>| workloads::is_given(self.index, it, controller);
+        let is_named =
+            |&it: &Node<'a>| Naming::of(self.index, it).spells_out(controller) || self.has_domain(it, controller);
+        let mut servers: Nodes = candidates.iter().copied().filter(is_told).collect();
+        if servers.is_empty() {
+            servers.extend(candidates.iter().copied().filter(is_named));
+        }
+        // One that only shares a controller's account has its rights, but not its job.
+        let account = |workload| rbac::account_of(self.index, workload);
+        let accounts: Vec<_> = servers.iter().filter(|&&it| (self.goes)(it)).map(|&it| account(it)).collect();
+        servers.retain(|&server| (self.goes)(server) || !accounts.contains(&account(server)));
+        if servers.iter().all(|&server| (self.goes)(server)) { servers } else { Nodes::new() }
+    }
+
+    /// Whether it reports on a kind under the same registered domain.
+    fn has_domain(&self, workload: Node<'a>, controller: &str) -> bool {
+        let Some(domain) = registered_domain(builtin::finalizer_domain(controller)) else { return false };
+        let mut crds = self.index.of(builtin::CRD).filter(|crd| builtin::is_within(group_of_crd(&crd.name), domain));
+        crds.any(|crd| {
+            let (plural, group) = crd.name.split_once('.').unwrap_or_default();
+            rbac::rights_on(self.index, group, plural).get(&workload) == Some(&Right::Status)
+        })
+    }
+
+    fn by_class(
+        &self,
+        kind: GroupKind,
+        field: &str,
+        used_by: &str,
+        users: fn(&Index<'a>, Node<'a>) -> Vec<Node<'a>>,
+    ) -> Vec<Offer<'a>> {
+        let classes: Vec<_> = self.index.of(kind).collect();
+        let candidates = if classes.is_empty() { Nodes::new() } else { self.candidates(kind.group, used_by, &REPORTS) };
+        let offer = |class: Node<'a>| {
+            let controller = text(&self.index.body(class)["spec"][field]);
+            let servers = self.servers(&candidates, &controller);
+            let title = format!("the {class}");
+            ((self.goes)(class) || !servers.is_empty()).then(|| Offer {
+                title,
+                controller,
+                classes: vec![class],
+                servers,
+                users: users(self.index, class),
+            })
+        };
+        classes.into_iter().filter(|&class| (self.goes)(class) || !candidates.is_empty()).filter_map(offer).collect()
+    }
+
+    fn drivers(&self) -> Vec<Offer<'a>> {
+        let index = self.index;
+        let classes: Vec<_> = index.of_any(&[builtin::CSI_DRIVER, builtin::STORAGE_CLASS]).collect();
+        let candidates = if classes.is_empty() {
+            Nodes::new()
+        } else {
+            self.candidates("", "persistentvolumes", &[Right::Broad, Right::Watches, Right::Status])
+        };
+        if candidates.is_empty() && !classes.iter().any(|&class| (self.goes)(class)) {
+            return Vec::new();
+        }
+        let mut by_driver: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for class in classes {
+            let driver = if class.is(builtin::CSI_DRIVER) {
+                class.name.clone()
+            } else {
+                text(&index.body(class)["provisioner"])
+            };
+            by_driver.entry(driver).or_default().push(class);
+        }
+        let offer = |(driver, mut classes): (String, Vec<Node<'a>>)| {
+            let servers = self.servers(&candidates, &driver);
+            let driver_goes =
+                !servers.is_empty() || classes.iter().any(|&it| it.is(builtin::CSI_DRIVER) && (self.goes)(it));
+            classes.retain(|&class| driver_goes || (self.goes)(class));
+            let title =
+                if driver_goes { format!("the storage driver {driver}") } else { format!("the {}", classes.first()?) };
+            let users = volumes::served_by(index, driver_goes.then_some(&driver), &classes);
+            Some(Offer { title, controller: driver, classes, servers, users })
+        };
+        by_driver.into_iter().filter_map(offer).collect()
+    }
+
+    fn load_balancers(&self) -> Vec<Offer<'a>> {
+        let candidates = self.candidates("", "services", &[Right::Status]);
+        let mut by_class: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for service in self.index.of(builtin::SERVICE).filter(|_| !candidates.is_empty()) {
+            by_class.entry(text(&self.index.body(service)["spec"]["loadBalancerClass"])).or_default().push(service);
+        }
+        by_class.remove("");
+        let offer = |(controller, users): (String, _)| {
+            let (title, servers) =
+                (format!("the loadBalancerClass {controller}"), self.servers(&candidates, &controller));
+            (!servers.is_empty()).then_some(Offer { title, controller, classes: Vec::new(), servers, users })
+        };
+        by_class.into_iter().filter_map(offer).collect()
+    }
+
+    /// No field says which workload sets a runtime up, so only the class's own removal counts.
+    fn runtimes(&self) -> Vec<Offer<'a>> {
+        let index = self.index;
+        let offer = |class: Node<'a>| {
+            let mut users = workloads::tops(index, None);
+            users.retain(|&it| workloads::pod_of(index, it)["spec"]["runtimeClassName"] == class.name);
+            Offer {
+                title: format!("the {class}"),
+                controller: String::new(),
+                classes: vec![class],
+                servers: Nodes::new(),
+                users,
+            }
+        };
+        index.of(builtin::RUNTIME_CLASS).filter(|&class| (self.goes)(class)).map(offer).collect()
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}
+
+fn ingresses<'a>(index: &Index<'a>, class: Node<'a>) -> Vec<Node<'a>> {
+    let is_default = class.annotations.get("ingressclass.kubernetes.io/is-default-class") == Some("true");
+    let uses_it = |&ingress: &Node| {
+        let body = index.body(ingress);
+        let named =
+            body["spec"]["ingressClassName"].as_str().or(ingress.annotations.get("kubernetes.io/ingress.class"));
+        named.map_or(is_default, |name| name == class.name)
+    };
+    index.of(builtin::INGRESS).filter(uses_it).collect()
+}
+
+fn gateways<'a>(index: &Index<'a>, class: Node<'a>) -> Vec<Node<'a>> {
+    index.of(builtin::GATEWAY).filter(|&it| index.body(it)["spec"]["gatewayClassName"] == class.name).collect()
+}

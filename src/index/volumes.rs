@@ -1,0 +1,51 @@
+//! Claims, their volumes, and who uses either.
+
+use std::collections::HashMap;
+
+use super::{Index, Node, workloads};
+use crate::model::builtin::{self, CLAIM, VOLUME};
+
+/// The volume that a claim is bound to.
+pub fn of_claim<'a>(index: &Index<'a>, claim: Node<'a>) -> Option<Node<'a>> {
+    let volume = index.find(VOLUME, "", index.body(claim)["spec"]["volumeName"].as_str()?)?;
+    (claim_uid(index, volume)? == *claim.uid).then_some(volume)
+}
+
+/// The claim that a volume is bound to, or was.
+pub fn claim_uid(index: &Index, volume: Node) -> Option<String> {
+    Some(index.body(volume)["spec"]["claimRef"]["uid"].as_str()?.into())
+}
+
+/// Whether its driver deletes it, and its data, once its claim is gone.
+pub fn goes_with_claim(index: &Index, volume: Node) -> bool {
+    index.body(volume)["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
+}
+
+pub fn driver(index: &Index, volume: Node) -> Option<String> {
+    let body = index.body(volume);
+    Some(body["spec"]["csi"]["driver"].as_str().or(volume.annotations.get("pv.kubernetes.io/provisioned-by"))?.into())
+}
+
+/// A driver's volumes with their claims, and the claims of these classes.
+pub fn served_by<'a>(index: &Index<'a>, driver_name: Option<&String>, classes: &[Node<'a>]) -> Vec<Node<'a>> {
+    let is_its = |&volume: &Node| driver_name.is_some() && driver(index, volume).as_ref() == driver_name;
+    let volumes: Vec<_> = index.of(VOLUME).filter(is_its).collect();
+    let bound = volumes.iter().filter_map(|&volume| index.by_uid(&claim_uid(index, volume)?));
+    let asks_for_class = |&claim: &Node| {
+        let body = index.body(claim);
+        classes.iter().any(|class| class.is(builtin::STORAGE_CLASS) && body["spec"]["storageClassName"] == class.name)
+    };
+    let claims: super::Nodes = bound.chain(index.of(CLAIM).filter(asks_for_class)).collect();
+    claims.into_iter().chain(volumes.iter().copied()).collect()
+}
+
+/// For each claim of a namespace, the Pods for whose sake Kubernetes holds it.
+pub fn mounts<'a>(index: &Index<'a>, namespace: &str) -> HashMap<Node<'a>, Vec<Node<'a>>> {
+    let mut mounts: HashMap<_, Vec<_>> = HashMap::new();
+    for &pod in index.kind(builtin::POD).map_or(&[][..], |pods| index.nodes_in(pods, namespace)) {
+        for claim in workloads::needs(index, pod).into_iter().filter(|it| it.is(CLAIM)) {
+            mounts.entry(claim).or_default().push(pod);
+        }
+    }
+    mounts
+}

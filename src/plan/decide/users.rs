@@ -1,0 +1,79 @@
+//! The operator's users: objects outside the target that rely on it.
+
+use super::{Fates, why_spared};
+use crate::{
+    api::InUsePolicy,
+    index::{Node, classes},
+    model::builtin,
+    plan::{fate::Evidence, finalizers},
+    record::Role,
+};
+
+/// One that stays, as things stand.
+pub struct User<'a> {
+    pub node: Node<'a>,
+    /// How it relies on the operator, as a clause.
+    pub how: String,
+    evidence: Evidence<'a>,
+}
+
+/// Those that an earlier plan set out to delete, unless the request has been softened since.
+pub(super) fn recall(fates: &mut Fates) {
+    let Fates { index, intent, .. } = *fates;
+    for node in intent.recorded(index, |role| role == Role::User).into_keys() {
+        if intent.in_use_policy == InUsePolicy::Delete && why_spared(fates, node).is_none() {
+            fates.take(node, Role::User, Evidence::Recorded);
+        }
+    }
+}
+
+pub(super) fn find(fates: &mut Fates) {
+    // A class that the request names by itself is the user's word.
+    let goes = |node| fates.role(node).is_some_and(|role| role != Role::Resource);
+    let offers = if fates.takes_nothing() { Vec::new() } else { classes::offers(fates.index, goes) };
+    fates.users =
+        offers.iter().enumerate().flat_map(|(place, it)| it.users.iter().map(move |&user| (user, place))).collect();
+    fates.offers = offers;
+}
+
+pub fn staying<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
+    let by_class = fates.users.iter().map(|(&node, &place)| {
+        let offer = &fates.offers[place];
+        User {
+            node,
+            how: format!("it relies on {}", offer.title),
+            evidence: Evidence::Uses(offer.classes.first().copied()),
+        }
+    });
+    let held = if fates.intent.cleans_up { finalizers::held_bystanders(fates) } else { Vec::new() };
+    let by_finalizer = held.into_iter().filter(|node| !fates.users.contains_key(node)).filter_map(|node| {
+        let finalizer = finalizers::operators(fates, node).pop().or_else(|| suspect_finalizer(fates, node))?;
+        Some(User { node, how: format!("it holds the finalizer {finalizer}"), evidence: Evidence::HoldsFinalizer })
+    });
+    by_class.chain(by_finalizer).filter(|user| !fates.goes(user.node) && !fates.exempt.contains(&user.node)).collect()
+}
+
+fn suspect_finalizer<'a>(fates: &Fates<'a>, node: Node<'a>) -> Option<String> {
+    let mut unexplained = finalizers::unexplained(fates, node).into_iter().map(|(_, finalizer)| finalizer);
+    let is_suspect = |finalizer: &&str| {
+        finalizers::is_suspect(fates, node, finalizer)
+            && !finalizers::is_foreign_on(fates, node, finalizer)
+            && !finalizers::another_install_serves(fates, finalizer)
+    };
+    unexplained.find(is_suspect).map(String::from)
+}
+
+/// A volume goes only by way of its claim, and its own reclaim policy.
+pub fn can_be_deleted<'a>(fates: &Fates<'a>, node: Node<'a>) -> bool {
+    !node.is_any(&[builtin::NAMESPACE, builtin::NODE, builtin::CRD, builtin::VOLUME])
+        && why_spared(fates, node).is_none()
+}
+
+/// One that comes after the first write was not approved, so it blocks instead.
+pub(super) fn to_delete<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, Evidence<'a>)> {
+    if fates.intent.in_use_policy != InUsePolicy::Delete || fates.intent.has_started() {
+        return Vec::new();
+    }
+    let users = staying(fates).into_iter().filter(|user| can_be_deleted(fates, user.node));
+    users.map(|user| (user.node, user.evidence)).collect()
+}

@@ -1,0 +1,62 @@
+//! The products that a profile describes.
+
+use std::collections::BTreeSet;
+
+use super::{Found, target::helm_target};
+use crate::{
+    api::{Target, profile::ProfileSpec},
+    index::{Index, Node, Nodes, helm::release_of},
+    model::{builtin, group_of_crd},
+};
+
+pub fn find<'a>(index: &Index<'a>, crds: &Nodes<'a>) -> Vec<Found<'a>> {
+    let (mut left, mut found) = (crds.clone(), Vec::new());
+    for (name, profile) in index.catalog.iter() {
+        let is_its = |crd: &Node| {
+            profile.install.has_group(group_of_crd(&crd.name))
+                || profile.install.objects.iter().any(|it| it.matches(crd, None))
+        };
+        found.extend(by_profile(index, name, profile, left.extract_if(.., is_its).collect()));
+    }
+    found
+}
+
+fn by_profile<'a>(index: &Index<'a>, name: &str, profile: &'a ProfileSpec, crds: Vec<Node<'a>>) -> Option<Found<'a>> {
+    let install = &profile.install;
+    let workloads: Nodes =
+        index.of_any(&builtin::SERVERS).filter(|it| install.selects(it, Some(&it.namespace))).collect();
+    if crds.is_empty() && workloads.is_empty() {
+        return None;
+    }
+    let mut release = workloads.iter().chain(&crds).find_map(|node| release_of(node.object));
+    // An umbrella chart installs more than this product.
+    if index.of_any(&builtin::SERVERS).any(|node| release_of(&node) == release && !workloads.contains(&node)) {
+        release = None;
+    }
+
+    let in_labels = install.selectors.iter().flatten().filter(|(_, value)| *value == "$namespace");
+    let mut labelled = in_labels.flat_map(|(key, _)| crds.iter().filter_map(|crd| crd.object.labels.get(key)));
+    let leftover = || index.all().find(|it| !it.namespace.is_empty() && install.selects(it, Some(&it.namespace)));
+    let marked = || index.of(builtin::NAMESPACE).find(|node| install.selects(node, Some(&node.name)));
+    let namespace = (workloads.first().map(|node| &*node.object.namespace))
+        .or(release.map(|release| release.namespace))
+        .or_else(|| labelled.next())
+        .or_else(|| Some(&marked()?.object.name))
+        .or_else(|| Some(&leftover()?.object.namespace));
+    let target = Target {
+        install_namespace: namespace.map(String::from),
+        profiles: vec![name.into()],
+        helm_release: release.filter(|it| Some(it.namespace) == namespace).map(|release| helm_target(index, release)),
+        ..Target::default()
+    };
+    let keeps_crds_because = profile.keep_crds_because.as_deref();
+    Some(Found {
+        name: name.into(),
+        aliases: BTreeSet::new(),
+        source: "profile",
+        target,
+        crds,
+        workloads,
+        keeps_crds_because,
+    })
+}
