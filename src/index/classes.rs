@@ -8,7 +8,7 @@ use super::{
     Index, Node, Nodes,
     naming::{Naming, registered_domain},
     rbac::{self, Right},
-    volumes, workloads,
+    templates, volumes, workloads,
 };
 use crate::model::{GroupKind, builtin, group_of_crd};
 
@@ -55,7 +55,7 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
 
     /// The candidates that answer to a controller's name, unless one of them stays to do so.
     fn servers(&self, candidates: &Nodes<'a>, controller: &str) -> Nodes<'a> {
-        let is_told = |&it: &Node<'a>| workloads::is_given(self.index, it, controller);
+        let is_told = |&it: &Node<'a>| templates::is_given(self.index, it, controller);
         let is_named =
             |&it: &Node<'a>| Naming::of(self.index, it).spells_out(controller) || self.has_domain(it, controller);
         let mut servers: Nodes = candidates.iter().copied().filter(is_told).collect();
@@ -156,7 +156,7 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
         let index = self.index;
         let offer = |class: Node<'a>| {
             let mut users = workloads::tops(index, None);
-            users.retain(|&it| workloads::pod_of(index, it)["spec"]["runtimeClassName"] == class.name);
+            users.retain(|&it| templates::pod_of(index, it)["spec"]["runtimeClassName"] == class.name);
             Offer {
                 title: format!("the {class}"),
                 controller: String::new(),

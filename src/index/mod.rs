@@ -13,6 +13,7 @@ pub mod policies;
 pub mod rbac;
 pub mod references;
 pub mod serving;
+pub mod templates;
 pub mod volumes;
 pub mod webhooks;
 pub mod workloads;

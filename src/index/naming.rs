@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Index, Node, workloads};
+use super::{Index, Node, rbac, templates};
 use crate::model::{Pairs, builtin};
 
 /// What any product may call its parts, or its API groups.
@@ -53,29 +53,33 @@ fn begins_or_ends(long: &str, short: &str, at_least: usize) -> bool {
     long == short || (short.len() >= at_least && (long.starts_with(short) || long.ends_with(short)))
 }
 
+fn has(words: &Words, other: &str) -> bool {
+    words.iter().any(|word| begins_or_ends(other, word, 4) || begins_or_ends(word, other, 3))
+}
+
 /// What one workload is called.
 pub struct Naming {
     /// From its name, and its images' own names.
     own: Words,
     /// From the rest of its images' paths, which may only name a vendor.
     paths: Words,
+    /// Those of `paths` that an API group which it watches has too.
+    vouched: Words,
 }
 
 impl Naming {
     pub fn of(index: &Index, workload: Node) -> Self {
         let (mut own, mut paths) = (words(&workload.name), Words::new());
-        for image in workloads::images(index, workload) {
+        for image in templates::images(index, workload) {
             let is_registry = |(host, _): &(&str, &str)| host.contains(['.', ':']);
             let path = image.split_once('/').filter(is_registry).map_or(&*image, |(_, path)| path);
             let (vendor, name) = path.rsplit_once('/').unwrap_or(("", path));
             own.extend(words(name));
             paths.extend(words(vendor));
         }
-        Self { own, paths }
-    }
-
-    fn has(&self, other: &str) -> bool {
-        self.own.iter().chain(&self.paths).any(|word| begins_or_ends(other, word, 4) || begins_or_ends(word, other, 3))
+        let groups: Words = rbac::groups_watched_by(index, workload).into_iter().flat_map(words_of_domain).collect();
+        let vouched = paths.iter().filter(|word| has(&groups, word)).cloned().collect();
+        Self { own, paths, vouched }
     }
 
     /// Whether it is named after an API group. Without `by_vendor`, its images' paths do not count.
@@ -94,7 +98,7 @@ impl Naming {
     pub fn spells_out(&self, controller: &str) -> bool {
         let (domain, path) = controller.split_once('/').unwrap_or((controller, ""));
         let wanted = &words_of_domain(domain) | &words(path);
-        !wanted.is_empty() && wanted.iter().all(|word| self.has(word))
+        !wanted.is_empty() && wanted.iter().all(|word| has(&self.own, word) || has(&self.paths, word))
     }
 
     /// Whether a label names this product, as opposed to a team, a tool, a part or a version.
@@ -103,9 +107,10 @@ impl Naming {
         if ["version", "release", "chart", "revision", "hash", "by"].iter().any(|it| name.ends_with(it)) {
             return false;
         }
-        let has_any = |words: Words| words.iter().any(|word| self.has(word));
-        ((domain.is_empty() || NAMING_KEYS.contains(&key)) && has_any(words(value)))
-            || (!builtin::is_kubernetes_domain(domain) && has_any(words_of_domain(domain)))
+        let is_in_value = || words(value).iter().any(|word| has(&self.own, word) || has(&self.vouched, word));
+        let is_in_key = || words_of_domain(domain).iter().any(|word| has(&self.own, word));
+        ((domain.is_empty() || NAMING_KEYS.contains(&key)) && is_in_value())
+            || (!builtin::is_kubernetes_domain(domain) && is_in_key())
     }
 
     /// Those of these labels that name it, the likeliest to cover a whole install first.
@@ -121,7 +126,7 @@ mod tests {
     use super::*;
 
     fn named(own: &str, paths: &str) -> Naming {
-        Naming { own: words(own), paths: words(paths) }
+        Naming { own: words(own), paths: words(paths), vouched: Words::new() }
     }
 
     #[test]
@@ -160,6 +165,13 @@ mod tests {
             .map(|it| it.0.to_owned())
             .collect();
         assert_eq!(keys, [PART_OF, "widget.io/system", INSTANCE]);
+    }
+
+    #[test]
+    fn a_vendor_alone_names_no_product() {
+        let naming = named("canary", "acme");
+        assert!(!naming.is_in_label("sync.acme.io/namespace", "tools") && !naming.is_in_label(PART_OF, "acme"));
+        assert!(Naming { vouched: words("acme"), ..naming }.is_in_label(PART_OF, "acme"));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::{
     helm::release_of,
     naming::{INSTANCE, Naming, PART_OF},
     rbac::{self, Right},
-    webhooks, workloads,
+    templates, webhooks,
 };
 use crate::model::{Crd, builtin};
 
@@ -88,7 +88,9 @@ impl<'i, 'a> Serving<'i, 'a> {
         let (naming, is_kubernetes) = (self.naming(workload), builtin::is_kubernetes_domain(group));
         let has_its_webhook =
             || self.backends().get(&workload).into_iter().flatten().any(|it| builtin::is_within(&it.name, group));
-        let is_named = naming.is_after_group(group, right != Right::Broad) || has_its_webhook();
+        // Whoever may do anything shows little by a vendor's name, or by checking a kind.
+        let is_named =
+            naming.is_after_group(group, right != Right::Broad) || (right != Right::Broad && has_its_webhook());
         let is_tied = match (release_of(&crd), release_of(&workload)) {
             (Some(its), Some(ours)) if its == ours => true,
             _ => naming.labels(&workload.labels).iter().any(|&(key, value)| crd.labels.get(key) == Some(value)),
@@ -122,7 +124,7 @@ impl<'i, 'a> Serving<'i, 'a> {
             let account = rbac::account_of(index, a).filter(|account| account.name != "default");
             shares_label() || (account.is_some() && account == rbac::account_of(index, b))
         } else {
-            shares_label() && !workloads::are_copies(index, a, b)
+            shares_label() && !templates::are_copies(index, a, b)
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Index, Node, workloads};
+use super::{Index, Node, templates};
 use crate::model::builtin::{self, CLAIM, VOLUME};
 
 /// The volume that a claim is bound to.
@@ -43,7 +43,7 @@ pub fn served_by<'a>(index: &Index<'a>, driver_name: Option<&String>, classes: &
 pub fn mounts<'a>(index: &Index<'a>, namespace: &str) -> HashMap<Node<'a>, Vec<Node<'a>>> {
     let mut mounts: HashMap<_, Vec<_>> = HashMap::new();
     for &pod in index.kind(builtin::POD).map_or(&[][..], |pods| index.nodes_in(pods, namespace)) {
-        for claim in workloads::needs(index, pod).into_iter().filter(|it| it.is(CLAIM)) {
+        for claim in templates::needs(index, pod).into_iter().filter(|it| it.is(CLAIM)) {
             mounts.entry(claim).or_default().push(pod);
         }
     }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Index, Node, labels::LabelMatcher, workloads};
+use super::{Index, Node, labels::LabelMatcher, templates};
 use crate::{
     model::{ServiceRef, builtin},
     profiles::path::values,
@@ -62,7 +62,7 @@ pub fn is_dead(index: &Index, service: &ServiceRef) -> bool {
 pub fn behind<'a>(index: &Index<'a>, service: &ServiceRef) -> Vec<Node<'a>> {
     let selector =
         index.find(builtin::SERVICE, &service.namespace, &service.name).and_then(|it| pod_selector(index, it));
-    selector.map(|selector| workloads::selected(index, &service.namespace, &selector)).unwrap_or_default()
+    selector.map(|selector| templates::selected(index, &service.namespace, &selector)).unwrap_or_default()
 }
 
 /// Nothing, for a Service whose Endpoints are written by hand.

@@ -146,7 +146,7 @@ impl fmt::Display for Evidence<'_> {
             Self::CallsNothing => f.write_str("it is only for the operator's API groups, and its Service is gone"),
             Self::AccountOf(workload) => write!(f, "{workload} runs as it"),
             Self::RunsAs(account) => write!(f, "it runs as the controller's {account}"),
-            Self::Binds(account) => write!(f, "it gives rights only to accounts that go, such as {account}"),
+            Self::Binds(account) => write!(f, "it gives rights only to the install's accounts, such as {account}"),
             Self::BoundBy(binding) => write!(f, "only bindings that go refer to it, such as {binding}"),
             Self::GrantsOnlyItsKinds => f.write_str("its rules name only kinds that go"),
             Self::Selects(workload) => write!(f, "it is only for workloads that go, such as {workload}"),

@@ -59,9 +59,10 @@ pub fn forced(fates: &Fates, node: Node) -> Vec<String> {
 /// The objects with a finalizer that outlast the operator, if all of that goes. Any of its finalizers
 /// on them would hang their deletion for ever.
 pub fn held_bystanders<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
+    // Under `Orphan`, CRDs that stay are there for another install to take over.
     let takes_all_crds =
         fates.intent.crd_policy != Some(CrdPolicy::Keep) && fates.operator.crds.iter().all(|&crd| fates.goes(crd));
-    if !fates.intent.removes_install() || !takes_all_crds {
+    if !fates.intent.removes_install() || !(takes_all_crds || fates.intent.cleans_up) {
         return Vec::new();
     }
     let outlasts = |node| fates.role(node).is_none_or(|role| role == Role::Content) && !fates.is_operators_kind(node);

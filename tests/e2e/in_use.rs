@@ -63,16 +63,15 @@ fn a_mounted_claim_names_its_pod_and_the_request_then_waits_for_its_volume() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
     let (size, modes) = (json!({"storage": "1Gi"}), ["ReadWriteOnce"]);
+    let spec = json!({"spec": {"accessModes": modes, "volumeName": "disk", "resources": {"requests": size}}});
+    let claim = cluster.create(object("v1", "PersistentVolumeClaim", "default", "data").with(spec));
     let volume = cluster.create(object("v1", "PersistentVolume", "", "disk").with(json!({
         "metadata": {"annotations": {"pv.kubernetes.io/provisioned-by": "disk.example.net"}},
         "spec": {
             "capacity": size, "accessModes": modes, "persistentVolumeReclaimPolicy": "Delete",
-            "csi": {"driver": "disk.example.net", "volumeHandle": "1"}, "claimRef": {"namespace": "default", "name": "data"},
+            "csi": {"driver": "disk.example.net", "volumeHandle": "1"}, "claimRef": {"namespace": "default", "name": "data", "uid": claim.uid()},
         },
     })));
-    let spec = json!({"spec": {"accessModes": modes, "volumeName": "disk", "resources": {"requests": size}}});
-    let claim = cluster.create(object("v1", "PersistentVolumeClaim", "default", "data").with(spec));
-    wait_until("the claim is bound", || cluster.get(&claim.id())["status"]["phase"] == "Bound");
     let pod = cluster.create(object("v1", "Pod", "default", "db").with(json!({"spec": {
         "nodeName": "node", "terminationGracePeriodSeconds": 0, "containers": [{"name": "main", "image": "none"}],
         "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],

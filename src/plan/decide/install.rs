@@ -19,7 +19,7 @@ pub fn decide<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>) {
     // Whose a CRD is depends on which workloads go, and a custom resource's fate on its CRD's.
     decide_objects(fates, selection, false);
     reached::take_workloads(fates);
-    let (times_seen, sharing) = (namesakes_in_record(fates), Sharing::new(fates));
+    let (times_seen, sharing) = (namesakes_in_record(fates), Sharing::new(fates, selection));
     for crd in selection.crds() {
         match sharing.why_anothers(fates, selection, crd) {
             Some(why) => fates.keep(crd, why),

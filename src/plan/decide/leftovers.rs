@@ -1,4 +1,4 @@
-//! What an operator made for itself. These may join after the start, since a running operator makes them again.
+//! What an operator made for itself. Webhooks may join after the start, since a running operator makes them again.
 
 use super::Fates;
 use crate::{
@@ -35,8 +35,11 @@ pub fn take(fates: &mut Fates) {
             );
         }
     }
+    if intent.has_started() {
+        return;
+    }
     for lease in workloads::leases_held_by(index, &fates.controllers()) {
-        if intent.is_planned(&lease) && !is_part_of_teardown(&lease) && fates.why_kept(lease).is_none() {
+        if !is_part_of_teardown(&lease) && fates.why_kept(lease).is_none() {
             fates.take(lease, Role::Install, Evidence::HeldByController);
         }
     }

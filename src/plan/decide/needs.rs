@@ -9,7 +9,7 @@ use crate::{
     index::{
         Node, policies,
         rbac::{self, Account},
-        workloads,
+        templates, workloads,
     },
     model::builtin,
     profiles::path::values,
@@ -38,7 +38,7 @@ pub fn of_what_stays<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, String)> {
     };
     let mut accounts = BTreeMap::new();
     for workload in workloads_in_reach(fates, &install, &bindings) {
-        for node in workloads::needs(index, workload) {
+        for node in templates::needs(index, workload) {
             need(node, &|| format!("{workload} stays, and needs it"));
         }
         accounts.extend(rbac::account_of(index, workload).map(|account| (account, workload)));
@@ -65,6 +65,11 @@ pub fn of_what_stays<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, String)> {
     for binding in index.of_any(&builtin::POLICY_BINDINGS).filter(|&it| !fates.goes(it)) {
         for parameter in policies::parameters(index, binding, |node| fates.goes(node)).into_iter().flatten() {
             need(parameter, &|| format!("{binding} stays, and its policy takes parameters from it"));
+        }
+    }
+    for offer in fates.offers.iter().filter(|it| it.servers.iter().any(|&it| fates.role(it) == Some(Role::Install))) {
+        for &claim in offer.users.iter().filter(|user| user.is(builtin::CLAIM)) {
+            need(claim, &|| "its driver stops first, and so could not delete its volume".into());
         }
     }
     needed.into_iter().collect()

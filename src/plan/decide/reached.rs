@@ -16,7 +16,7 @@ use crate::{
         helm::{self, ReleaseName},
         labels::LabelMatcher,
         rbac::{self, Account},
-        webhooks, workloads,
+        templates, webhooks, workloads,
     },
     model::{GroupKind, Release, builtin},
     plan::fate::{Evidence, Fate, Strength},
@@ -30,11 +30,9 @@ pub fn take_workloads(fates: &mut Fates) {
     let accounts = reach.fates.controllers().into_iter().filter_map(|it| rbac::account_of(index, it)?.find(index));
     for account in accounts.filter(|&account| reach.fates.goes(account)).collect::<Nodes>() {
         for workload in workloads::tops(index, Some(&account.namespace)) {
-            let holds_data = || {
-                !index.body(workload)["spec"]["volumeClaimTemplates"].is_null()
-                    || workloads::needs(index, workload).iter().any(|it| it.is(builtin::CLAIM))
-            };
-            if rbac::account_of(index, workload).is_some_and(|it| it.name == account.name) && !holds_data() {
+            if rbac::account_of(index, workload).is_some_and(|it| it.name == account.name)
+                && !templates::holds_data(index, workload)
+            {
                 reach.take(workload, Evidence::RunsAs(account));
             }
         }
@@ -48,7 +46,7 @@ pub fn take_the_rest(fates: &mut Fates) {
     let namespaces: BTreeSet<_> = controllers.iter().map(|it| &*it.object.namespace).collect();
     namespaces.into_iter().for_each(|namespace| reach.what_selects(&controllers, namespace));
     reach.what_controllers_own(&controllers);
-    reach.rights();
+    reach.rights(&controllers);
 }
 
 struct Reach<'f, 'a> {
@@ -132,8 +130,8 @@ impl<'f, 'a> Reach<'f, 'a> {
             }
             let by_labels = |selector: Option<LabelMatcher>| {
                 let selector =
-                    selector.filter(|it| controllers.iter().any(|&ours| workloads::is_selected(index, ours, it)))?;
-                Some(workloads::selected(index, namespace, &selector))
+                    selector.filter(|it| controllers.iter().any(|&ours| templates::is_selected(index, ours, it)))?;
+                Some(templates::selected(index, namespace, &selector))
             };
             let selected = match node.kind.group_kind() {
                 builtin::SERVICE => by_labels(webhooks::pod_selector(index, node)),
@@ -167,15 +165,21 @@ impl<'f, 'a> Reach<'f, 'a> {
         }
     }
 
-    fn rights(&mut self) {
+    fn rights(&mut self, controllers: &[Node<'a>]) {
         let index = self.fates.index;
+        // A namespace's default account stays, but what it was given for a controller's sake need not.
+        let mut borrowed: Nodes =
+            controllers.iter().filter_map(|&it| rbac::account_of(index, it)?.find(index)).collect();
+        borrowed.retain(|it| builtin::is_namespace_default(it) && !builtin::is_system_namespace(&it.namespace));
         let mut bound: BTreeMap<Node, Vec<Node>> = BTreeMap::new();
         for node in index.of_any(&builtin::BINDINGS) {
             let Some(rbac::Binding { role, accounts, has_other_subjects }) = rbac::binding(index, node) else {
                 continue;
             };
             role.into_iter().for_each(|role| bound.entry(role).or_default().push(node));
-            let going = |it: &Account| it.find(index).filter(|&it| self.fates.role(it) == Some(Role::Install));
+            let going = |it: &Account| {
+                it.find(index).filter(|it| self.fates.role(*it) == Some(Role::Install) || borrowed.contains(it))
+            };
             // A binding may also name parts of the product that were not installed.
             if let Some(account) = accounts.iter().find_map(going).filter(|_| !has_other_subjects)
                 && accounts

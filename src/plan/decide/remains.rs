@@ -8,7 +8,7 @@ use crate::{
     index::{
         Node, Nodes, helm, naming, rbac,
         serving::{Claim, Serving},
-        workloads,
+        templates,
     },
     model::builtin,
     plan::{
@@ -30,7 +30,11 @@ pub fn name(fates: &mut Fates) {
     let mut hints = Hints::from_iter(fates.install_namespace().map(|it| (it, "namespacePolicy keeps it".into())));
     // The first plan is the one that the record and the status keep.
     if !intent.has_started() {
-        hints.extend(users::staying(fates).into_iter().map(|it| (it.node, format!("{}, which goes", it.how))));
+        hints.extend(
+            users::staying(fates)
+                .into_iter()
+                .map(|it| (it.node, format!("{}, and is left without its controller", it.how))),
+        );
         let classes = fates.offers.iter().flat_map(|offer| &offer.classes);
         hints.extend(classes.map(|&class| (class, "its controller goes, so it will serve nothing".into())));
         if let Some(install) = intent.install() {
@@ -96,7 +100,9 @@ fn around_controllers<'a>(fates: &Fates<'a>, install: &Install<'a>) -> Hints<'a>
             && !fates.made.contains(node)
     };
     for &controller in &controllers {
-        let needs = workloads::needs(index, controller).into_iter().filter(|it| it.kind.namespaced);
+        let needs = templates::needs(index, controller)
+            .into_iter()
+            .filter(|it| it.kind.namespaced || !it.name.starts_with("system-"));
         hints.extend(needs.map(|node| (node, "the controller uses it, but a user may have made it".into())));
     }
 
@@ -107,9 +113,18 @@ fn around_controllers<'a>(fates: &Fates<'a>, install: &Install<'a>) -> Hints<'a>
         let is_neighbour = |it: &Node<'a>| {
             it.is_any(&builtin::SERVERS) && !fates.goes(*it) && !fates.made.contains(it) && !has_stem(it)
         };
-        let is_its_own = !builtin::is_system_namespace(home) && !index.within(home).any(|node| is_neighbour(&node));
+        let is_named_alike = stems.iter().any(|stem| !naming::words(stem).is_disjoint(&naming::words(home)));
+        let is_its_own = !builtin::is_system_namespace(home)
+            && (is_named_alike || !index.within(home).any(|node| is_neighbour(&node)));
         let inside = index.within(home).filter(is_unexplained).filter(|node| is_its_own || has_stem(node));
         near.extend(inside.map(|node| (node, format!("it is in the install's namespace, {NO_EVIDENCE}"))));
+    }
+    let has_labels = |node: &Node| install.parts.iter().any(|part| part.selector_matches(node));
+    for node in index.all().filter(has_labels).filter(is_unexplained) {
+        hints.push((
+            node,
+            "it has the install's labels, but a selector does not reach its namespace or its kind".into(),
+        ));
     }
     let cluster_wide = index.kinds().iter().filter(|kind| builtin::is_cluster_install(kind.definition()));
     let cluster_wide = cluster_wide.flat_map(|kind| index.nodes_of(kind)).filter(|node| !node.is(builtin::CRD));
@@ -123,11 +138,12 @@ fn around_controllers<'a>(fates: &Fates<'a>, install: &Install<'a>) -> Hints<'a>
         .map(|(node, _)| *node)
         .filter(|it| it.is(builtin::SERVICE_ACCOUNT) && !builtin::is_namespace_default(it))
         .collect();
+    let in_use: Nodes = controllers.iter().filter_map(|&it| rbac::account_of(index, it)?.find(index)).collect();
     for node in index.of_any(&builtin::BINDINGS).filter(|&node| !fates.goes(node) && !fates.made.contains(&node)) {
         let Some(binding) = rbac::binding(index, node) else { continue };
         let bound = || binding.accounts.iter().filter_map(|account| account.find(index));
-        if bound().any(|account| fates.role(account) == Some(Role::Install)) {
-            hints.push((node, "it names an account that goes, and others too".into()));
+        if bound().any(|account| fates.role(account) == Some(Role::Install) || in_use.contains(&account)) {
+            hints.push((node, "it gives rights to an account of the install, but may serve others too".into()));
         } else if bound().any(|account| accounts.contains(&account)) {
             let why = "it gives rights to an account that stays in the install's namespace";
             near.extend([node].into_iter().chain(binding.role).map(|node| (node, why.into())));

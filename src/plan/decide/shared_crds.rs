@@ -5,7 +5,7 @@ use crate::{
     index::{
         Node, rbac,
         serving::{Claim, Serving},
-        workloads,
+        templates, workloads,
     },
     model::{builtin, group_of_crd},
     plan::{fate::Evidence, select::Selection},
@@ -17,11 +17,13 @@ const HOW_TO_TAKE: &str = "name it in target.crds to take it";
 pub struct Sharing<'a> {
     serving: Serving<'a, 'a>,
     controllers: Vec<Node<'a>>,
+    has_own_api: bool,
 }
 
 impl<'a> Sharing<'a> {
-    pub fn new(fates: &Fates<'a>) -> Self {
-        Self { serving: Serving::new(fates.index), controllers: fates.controllers() }
+    pub fn new(fates: &Fates<'a>, selection: &Selection<'a>) -> Self {
+        let has_own_api = selection.crds().iter().any(|crd| !builtin::is_kubernetes_domain(group_of_crd(&crd.name)));
+        Self { serving: Serving::new(fates.index), controllers: fates.controllers(), has_own_api }
     }
 
     /// Decided once, before the first write. A CRD that is being deleted already cannot be kept.
@@ -36,7 +38,8 @@ impl<'a> Sharing<'a> {
         {
             return Some(format!("the chart only bundles it, and {evidence}; {HOW_TO_TAKE}"));
         }
-        if self.controllers.is_empty() || crd.is_terminating() {
+        // A target of nothing but Kubernetes' own APIs can only mean those.
+        if (self.controllers.is_empty() && !self.has_own_api) || crd.is_terminating() {
             return None;
         }
 
@@ -48,7 +51,7 @@ impl<'a> Sharing<'a> {
             Evidence::HelmManifest(_) | Evidence::HelmMarks(_) | Evidence::HelmBundle(_)
         );
         // Where the target does not serve it, or has left out some of its own product, a guard blocks.
-        if !others.is_empty() && (is_shipped || !ours.is_empty()) {
+        if !others.is_empty() && ((is_shipped && !self.controllers.is_empty()) || !ours.is_empty()) {
             let is_another_product = others.iter().all(|&(other, _)| !self.is_same_product(fates, other, crd));
             let others = some_of(others.iter().map(|(workload, _)| workload));
             return is_another_product
@@ -63,7 +66,7 @@ impl<'a> Sharing<'a> {
     fn is_same_product(&self, fates: &Fates<'a>, other: Node<'a>, crd: Node<'a>) -> bool {
         let index = fates.index;
         let is_alike =
-            |&ours: &Node<'a>| workloads::are_copies(index, ours, other) || self.serving.are_one_product(ours, other);
+            |&ours: &Node<'a>| templates::are_copies(index, ours, other) || self.serving.are_one_product(ours, other);
         self.controllers.iter().any(is_alike)
             || index.defined_by(crd).is_some_and(|kind| workloads::installs_by_profile(index, kind).contains(&other))
     }

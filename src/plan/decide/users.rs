@@ -1,10 +1,12 @@
 //! The operator's users: objects outside the target that rely on it.
 
+use std::collections::HashMap;
+
 use super::{Fates, why_spared};
 use crate::{
     api::InUsePolicy,
-    index::{Node, classes},
-    model::builtin,
+    index::{Node, Nodes, classes, naming::registered_domain, templates},
+    model::{builtin, group_of_crd},
     plan::{fate::Evidence, finalizers},
     record::Role,
 };
@@ -46,27 +48,45 @@ pub fn staying<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
         }
     });
     let held = if fates.intent.cleans_up { finalizers::held_bystanders(fates) } else { Vec::new() };
+    let mut verdicts = HashMap::new();
     let by_finalizer = held.into_iter().filter(|node| !fates.users.contains_key(node)).filter_map(|node| {
-        let finalizer = finalizers::operators(fates, node).pop().or_else(|| suspect_finalizer(fates, node))?;
+        let finalizer =
+            finalizers::operators(fates, node).pop().or_else(|| suspect_finalizer(fates, node, &mut verdicts))?;
         Some(User { node, how: format!("it holds the finalizer {finalizer}"), evidence: Evidence::HoldsFinalizer })
     });
     by_class.chain(by_finalizer).filter(|user| !fates.goes(user.node) && !fates.exempt.contains(&user.node)).collect()
 }
 
-fn suspect_finalizer<'a>(fates: &Fates<'a>, node: Node<'a>) -> Option<String> {
+/// `verdicts` keeps, for each finalizer, whether nobody else could be serving it.
+fn suspect_finalizer<'a>(fates: &Fates<'a>, node: Node<'a>, verdicts: &mut HashMap<&'a str, bool>) -> Option<String> {
+    let is_nobody_elses = |finalizer: &str| {
+        let domain = registered_domain(builtin::finalizer_domain(finalizer));
+        let mut others = fates.index.of(builtin::CRD).filter(|crd| !fates.operator.crds.contains(crd));
+        others.all(|crd| registered_domain(group_of_crd(&crd.name)) != domain)
+            && !finalizers::another_install_serves(fates, finalizer)
+    };
     let mut unexplained = finalizers::unexplained(fates, node).into_iter().map(|(_, finalizer)| finalizer);
-    let is_suspect = |finalizer: &&str| {
+    let is_suspect = |&finalizer: &&'a str| {
         finalizers::is_suspect(fates, node, finalizer)
             && !finalizers::is_foreign_on(fates, node, finalizer)
-            && !finalizers::another_install_serves(fates, finalizer)
+            && *verdicts.entry(finalizer).or_insert_with(|| is_nobody_elses(finalizer))
     };
     unexplained.find(is_suspect).map(String::from)
 }
 
-/// A volume goes only by way of its claim, and its own reclaim policy.
-pub fn can_be_deleted<'a>(fates: &Fates<'a>, node: Node<'a>) -> bool {
-    !node.is_any(&[builtin::NAMESPACE, builtin::NODE, builtin::CRD, builtin::VOLUME])
-        && why_spared(fates, node).is_none()
+/// A volume goes only by way of its claim. A claim that the install mounts is held until its driver has stopped.
+pub fn deletable<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
+    let mut users = staying(fates);
+    let controllers = if users.is_empty() { Vec::new() } else { fates.controllers() };
+    let running = fates.index.descendants(controllers.iter().copied(), |it| it.is_any(&builtin::WORKLOADS));
+    let mounted: Nodes =
+        running.into_iter().chain(controllers).flat_map(|it| templates::needs(fates.index, it)).collect();
+    users.retain(|&User { node, .. }| {
+        let never_goes = node.is_any(&[builtin::NAMESPACE, builtin::NODE, builtin::CRD, builtin::VOLUME]);
+        let is_held = node.is(builtin::CLAIM) && mounted.contains(&node);
+        !never_goes && !is_held && why_spared(fates, node).is_none()
+    });
+    users
 }
 
 /// One that comes after the first write was not approved, so it blocks instead.
@@ -74,6 +94,5 @@ pub(super) fn to_delete<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, Evidence<'a>)> 
     if fates.intent.in_use_policy != InUsePolicy::Delete || fates.intent.has_started() {
         return Vec::new();
     }
-    let users = staying(fates).into_iter().filter(|user| can_be_deleted(fates, user.node));
-    users.map(|user| (user.node, user.evidence)).collect()
+    deletable(fates).into_iter().map(|user| (user.node, user.evidence)).collect()
 }

@@ -90,7 +90,9 @@ fn own_slot<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, node: Node<'a>) ->
             early(fates, if can_only_block(fates, node) { Stage::Repair } else { Stage::Stop })
         }
         // A policy would refuse writes once its parameters have gone.
-        Role::Install if node.is_any(&builtin::POLICY_BINDINGS) => early(fates, Stage::Stop),
+        Role::Install if node.is_any(&builtin::POLICY_BINDINGS) && !index.body(node)["spec"]["paramRef"].is_null() => {
+            early(fates, if fates.is_cleaning_up { Stage::Suspend } else { Stage::Stop })
+        }
         _ if stops_by_deletion(fates, node) => early(fates, Stage::Stop),
         Role::Root if follows_a_stop() => early(fates, Stage::Stop),
         role if role.is_install() => (Stage::Remove, Phase::ReleasingNamespace),

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use crate::{
     api::{InUsePolicy, Reason},
-    index::Node,
+    index::{Node, Nodes},
     model::builtin::is_kubernetes_finalizer,
     plan::{
-        decide::Fates,
+        decide::{Fates, users},
         finalizers::{self, another_install_serves, is_foreign_on, unexplained},
         findings::Findings,
     },
@@ -35,11 +35,15 @@ pub fn unknown_on_targets<'a>(fates: &Fates<'a>) -> Findings {
 
 /// One on an object that stays is suspect only if it has the product's own domain.
 pub fn unknown_on_bystanders(fates: &Fates) -> Findings {
-    // Under `Delete` it makes its object one of the operator's users, which only `Leave` leaves.
-    if fates.intent.cleans_up && fates.intent.in_use_policy != InUsePolicy::Leave {
-        return Findings::default();
-    }
-    let is_suspect = |&(node, finalizer): &(Node, &str)| finalizers::is_suspect(fates, node, finalizer);
+    // `InUse` asks about the operator's users, unless they are to be left.
+    let is_asked_about = fates.intent.cleans_up && fates.intent.in_use_policy != InUsePolicy::Leave;
+    let users: Nodes =
+        if is_asked_about { users::staying(fates).iter().map(|user| user.node).collect() } else { Nodes::new() };
+    let is_suspect = |&(node, finalizer): &(Node, &str)| {
+        finalizers::is_suspect(fates, node, finalizer)
+            && !users.contains(&node)
+            && !(fates.intent.cleans_up && fates.goes(node))
+    };
     let unexplained = finalizers::held_bystanders(fates).into_iter().flat_map(|node| unexplained(fates, node));
     block_unless_foreign(fates, unexplained.filter(is_suspect).collect(), "nothing would be left to release it")
 }

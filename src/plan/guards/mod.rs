@@ -34,6 +34,7 @@ const GUARDS: &[Guard] = &[
     sharing::second_installs,
     sharing::needed_elsewhere,
     users::in_use,
+    users::owners_of_users,
     backends::policy_parameters,
     backends::conversions_that_stay,
     cleanups::suspended_by_user,

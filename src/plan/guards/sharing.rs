@@ -9,7 +9,7 @@ use crate::{
         rbac::{self, Access},
         references,
         serving::{Claim, Serving},
-        workloads,
+        templates, workloads,
     },
     model::builtin,
     plan::{decide::Fates, findings::Findings, pause::controllers::helpers},
@@ -73,7 +73,7 @@ fn copies_of_controllers<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
         return Vec::new();
     }
     let ours = fates.controllers();
-    let is_copy = |&workload: &Node| ours.iter().any(|&it| workloads::are_copies(index, it, workload));
+    let is_copy = |&workload: &Node| ours.iter().any(|&it| templates::are_copies(index, it, workload));
     if ours.is_empty() {
         return Vec::new();
     }

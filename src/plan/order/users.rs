@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::linker::Linker;
 use crate::{
-    index::{Node, Nodes, naming::registered_domain, rbac, volumes, workloads},
+    index::{Node, Nodes, naming::registered_domain, rbac, templates, volumes},
     model::builtin,
     plan::{
         decide::Fates,
@@ -48,7 +48,7 @@ fn all_before<'a>(fates: &Fates<'a>, mut users: Vec<Node<'a>>, mut later: Nodes<
     // What takes a user along, or mounts one, cannot wait for it.
     let triggers: Nodes = users.iter().flat_map(|&user| [user, linker.trigger(user)]).collect();
     let mounts_one = |node: Node<'a>| {
-        node.is_any(&builtin::WORKLOADS) && !workloads::needs(fates.index, node).is_disjoint(&triggers)
+        node.is_any(&builtin::WORKLOADS) && !templates::needs(fates.index, node).is_disjoint(&triggers)
     };
     later.retain(|&node| is_cleaned_up(&node) && !triggers.contains(&linker.trigger(node)) && !mounts_one(node));
     if !users.is_empty() && !later.is_empty() {

@@ -76,6 +76,8 @@ fn an_admission_policy_keeps_its_parameters_or_blocks() {
 
     let world = World::with([widget("db")]).and(policy_with_parameter("example.com/v1", "Widget", "db"));
     assert_eq!(reasons(&world.plan(&orphan("")).blockers), "NeededElsewhere bound");
-    let plan = world.edited("bound", Fixture::labelled).plan(&orphan(""));
-    assert!(plan.blockers.is_empty() && plan.removes_in_order("bound", "db"));
+    let world = world.edited("bound", Fixture::labelled);
+    for plan in [orphan(""), delete("")].map(|spec| world.plan(&spec)) {
+        assert!(plan.blockers.is_empty() && plan.removes_in_order("bound", "db"));
+    }
 }

@@ -18,7 +18,7 @@ fn assert_verdict(world: &World, name: &str, part: &str) {
 fn a_controllers_account_binding_and_role_go_each_with_its_reason() {
     let world = world([]);
     assert_verdict(&world, "controller-account", "Deployment system/controller runs as it");
-    assert_verdict(&world, "controller-binding", "only to accounts that go");
+    assert_verdict(&world, "controller-binding", "only to the install's accounts");
     assert_verdict(&world, "controller-role", "only bindings that go refer to it");
 }
 
@@ -34,7 +34,7 @@ fn kubernetes_own_role_stays_and_the_binding_to_it_goes() {
 fn a_binding_that_names_another_account_too_stays_with_its_role() {
     let subjects = ["system/controller-account", "apps/other"];
     let world = world([account("apps", "other"), binding("both", "controller-role", &subjects)]);
-    assert_verdict(&world, "both", "= it names an account that goes");
+    assert_verdict(&world, "both", "= it gives rights to an account of the install");
     assert!(!world.removes(&orphan(""), "controller-role"));
 }
 
@@ -182,4 +182,36 @@ fn one_of_kubernetes_own_apis_stays_unless_the_controller_is_named_after_it_or_t
     assert!(world.removes(&named, routes));
     let own = world.edited("controller", |it| it.set("spec.template.spec.containers", json!([{"image": "lark"}])));
     assert!(own.removes(&orphan(""), routes));
+}
+
+#[test]
+fn such_an_api_stays_with_the_controller_gone_too_unless_it_is_all_that_the_target_has() {
+    let mut world = World::with([crd("lark.x-k8s.io", "Route").labelled()]);
+    world.remove("controller");
+    assert!(!world.removes(&orphan(""), "routes.lark.x-k8s.io"));
+    world.remove(WIDGETS);
+    assert!(world.removes(&orphan(""), "routes.lark.x-k8s.io"));
+}
+
+#[test]
+fn the_rights_of_a_default_account_go_with_the_only_workload_that_runs_as_it() {
+    let world = World::with([account("system", "default"), binding("all", "admin", &["system/default"])]);
+    assert!(world.removes(&orphan(""), "all") && !world.removes(&orphan(""), "default"));
+    assert_verdict(&world.and([deployment("system", "other")]), "all", "= Deployment system/other stays");
+}
+
+#[test]
+fn a_lease_in_another_namespace_goes_only_if_a_live_pod_of_the_controller_holds_it() {
+    let lease = |name, holder| {
+        object("coordination.k8s.io/v1", "Lease", "apps", name).set("spec.holderIdentity", json!(holder))
+    };
+    let replicas = object("apps/v1", "ReplicaSet", "system", "controller-5f").owned_by("controller");
+    let leases = [lease("ours", "controller-5f-abc_1"), lease("a-twins", "controller-5f-xyz_1")];
+    let world = world([replicas, pod("system", "controller-5f-abc").owned_by("controller-5f")]).and(leases);
+    assert_eq!(["ours", "a-twins"].map(|name| world.removes(&orphan(""), name)), [true, false]);
+}
+
+#[test]
+fn what_has_its_labels_beyond_the_selectors_reach_is_named() {
+    assert_verdict(&world([secret("apps", "far").labelled()]), "far", "= it has the install's labels");
 }

@@ -25,7 +25,7 @@ fn labels_reach_the_install_namespace_and_cluster_rbac_and_no_further() {
     let objects = [secret("system", "near"), role, secret("apps", "far"), object("v1", "Node", "", "host")];
     let plan = World::with(objects.map(Fixture::labelled)).plan(&delete(""));
     assert_eq!(["near", "role"].map(|it| plan.actions_on(it)), [[Action::Delete]; 2]);
-    assert_eq!(["far", "host"].map(|it| plan.actions_on(it)), [[]; 2]);
+    assert_eq!(["far", "host"].map(|it| plan.actions_on(it)), [[Action::Keep]; 2]);
 }
 
 #[test]

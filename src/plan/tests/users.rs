@@ -178,3 +178,40 @@ fn a_manager_prunes_claims_and_what_mounts_them_before_their_driver() {
     assert_eq!(plan.blockers, []);
     assert!(plan.removes_in_order("data-volume", "block-oak") && !plan.removes_in_order("data", "app"));
 }
+
+#[test]
+fn a_finalizer_under_a_domain_that_another_product_shares_is_asked_about_and_makes_no_user() {
+    let world = World::with([
+        secret("apps", "held").held_by("balancer.lb.oak.net/resources"),
+        crd("s3.oak.net", "Bucket").labelled(),
+    ]);
+    assert_eq!(blocked(&world, &delete("")), "InUse held");
+    let world = world.and([crd("elb.oak.net", "Binding")]);
+    assert_eq!(blocked(&world, &delete("inUsePolicy: Delete")), "UnknownFinalizer held");
+    assert!(!world.removes(&delete("inUsePolicy: Delete"), "held"));
+}
+
+#[test]
+fn a_crd_that_helm_keeps_hides_no_user() {
+    let keep = json!({"helm.sh/resource-policy": "keep"});
+    let world = World::with([secret("apps", "held").held_by(FINALIZER)])
+        .edited(WIDGETS, |it| it.set("metadata.annotations", keep));
+    assert_eq!(blocked(&world, &delete("")), "InUse held");
+}
+
+#[test]
+fn a_user_that_its_owner_would_make_again_blocks_its_deletion() {
+    let world =
+        given(ingresses(), "lb.oak.net/edge").and(stranger("apps", "owner")).edited("shop", |it| it.owned_by("owner"));
+    assert_eq!(blocked(&world, &delete("inUsePolicy: Delete")), "PutBack shop");
+}
+
+#[test]
+fn a_claim_that_cannot_go_before_its_driver_stops_stays_and_is_named() {
+    let (spec, mounts) = (delete("inUsePolicy: Delete"), json!([{"persistentVolumeClaim": {"claimName": "data"}}]));
+    let at_home = storage().edited("data", |it| it.set("metadata.namespace", json!("system")));
+    let mounted = at_home.clone().edited("controller", |it| it.set("spec.template.spec.volumes", mounts));
+    for world in [mounted, at_home.edited("data", Fixture::labelled)] {
+        assert!(world.verdict(&spec, "data").starts_with("= ") && blocked(&world, &spec).is_empty());
+    }
+}

@@ -11,7 +11,7 @@ use crate::{
         naming::{self, PART_OF},
         rbac,
         serving::{Claim, Serving},
-        workloads,
+        templates,
     },
     model::{builtin, group_of_crd},
 };
@@ -43,16 +43,15 @@ pub fn find<'a>(
     seeds.retain(is_free);
     let peers = index.of_any(&builtin::SERVERS).filter(|it| it.owners.is_empty() && is_free(it));
 
-    let mut sorter = Sorter { index, serving, products: Vec::new() };
+    let umbrellas = described.iter().filter(|it| !it.is(builtin::CRD)).filter_map(|it| release_of(it.object)).collect();
+    let mut sorter = Sorter { index, serving, umbrellas, products: Vec::new() };
     sorter.gather(seeds, peers.collect());
-    // A release that also holds what a profile describes is that product's, or an umbrella.
-    let umbrellas: BTreeSet<_> =
-        described.iter().filter(|it| !it.is(builtin::CRD)).filter_map(|it| release_of(it.object)).collect();
     sorter.join_those_that_share_kinds(&claims);
     sorter.join_webhook_servers(&claims);
     let unserved = sorter.hand_out(&claims);
     let unserved = sorter.hand_out_by_origin(unserved);
-    sorter.products.retain(|it| !it.crds.is_empty() || it.releases.is_disjoint(&umbrellas));
+    let is_in_umbrella = |it: &Node| release_of(it).is_some_and(|release| sorter.umbrellas.contains(&release));
+    sorter.products.retain(|it| !it.crds.is_empty() || !it.workloads.iter().any(is_in_umbrella));
     sorter.take_releases_of_crds();
     sorter.add_without_controller(unserved);
     sorter.products
@@ -67,32 +66,42 @@ fn strongest<'a>(claims: &[(Node<'a>, Claim)]) -> impl Iterator<Item = Node<'a>>
 struct Sorter<'s, 'a> {
     index: &'s Index<'a>,
     serving: &'s Serving<'s, 'a>,
+    /// Releases that hold what a profile describes, so that they are more than any other product in them.
+    umbrellas: BTreeSet<ReleaseName<'a>>,
     products: Vec<Product<'a>>,
 }
 
 impl<'a> Sorter<'_, 'a> {
     /// Grows a product around each seed.
     fn gather(&mut self, mut seeds: Nodes<'a>, mut peers: Nodes<'a>) {
-        let may_belong = |a: Node, b: Node| {
-            let is_alike = |(a, b): (Option<&str>, Option<&str>)| a.is_some() && a == b;
-            a.namespace == b.namespace
-                || is_alike((a.labels.get(PART_OF), b.labels.get(PART_OF)))
-                || is_alike((a.annotations.get(helm::NAME_MARK), b.annotations.get(helm::NAME_MARK)))
+        let (index, controllers) = (self.index, seeds.clone());
+        let is_in_umbrella = |it: Node| release_of(&it).is_some_and(|release| self.umbrellas.contains(&release));
+        let may_belong = |member: Node<'a>, peer: Node<'a>| match (release_of(&member), release_of(&peer)) {
+            _ if !member.owners.is_empty() || is_in_umbrella(member) || is_in_umbrella(peer) => false,
+            (Some(ours), Some(its)) if ours == its => true,
+            // A user's own server may well have the product's labels.
+            (_, None) | (None, _) if member.namespace == peer.namespace => {
+                controllers.contains(&peer) || !templates::holds_data(index, peer)
+            }
+            _ => controllers.contains(&peer) && member.labels.get(PART_OF).is_some(),
         };
+        let mut products = Vec::new();
         while let Some(seed) = seeds.pop_first() {
             peers.remove(&seed);
             let (mut workloads, mut pending) = (Nodes::from([seed]), vec![seed]);
             while let Some(member) = pending.pop() {
-                let is_kin = |&it: &Node<'a>| {
-                    member.owners.is_empty() && may_belong(member, it) && self.serving.are_one_product(member, it)
-                };
+                let is_kin = |&it: &Node<'a>| may_belong(member, it) && self.serving.are_one_product(member, it);
                 pending.extend(peers.extract_if(.., is_kin).filter(|&it| workloads.insert(it)));
             }
             seeds.retain(|seed| !workloads.contains(seed));
-            let releases =
-                workloads.iter().filter(|it| it.owners.is_empty()).filter_map(|it| release_of(it.object)).collect();
-            self.products.push(Product { workloads, releases, crds: Nodes::new() });
+            let releases = workloads
+                .iter()
+                .filter(|&&it| it.owners.is_empty() && !is_in_umbrella(it))
+                .filter_map(|it| release_of(it.object))
+                .collect();
+            products.push(Product { workloads, releases, crds: Nodes::new() });
         }
+        self.products = products;
     }
 
     fn place_of(&self, workload: Node<'a>) -> Option<usize> {
@@ -162,7 +171,7 @@ impl<'a> Sorter<'_, 'a> {
                 continue;
             };
             // Two installs of one product both have it, so that a request for either blocks.
-            if others.all(|&other| workloads::are_copies(self.index, first, other)) {
+            if others.all(|&other| templates::are_copies(self.index, first, other)) {
                 owners.keys().flatten().for_each(|&place| self.products[place].crds.extend([crd]));
             }
         }

@@ -12,7 +12,7 @@ use crate::{
         naming::{self, INSTANCE},
         rbac,
         serving::Serving,
-        workloads,
+        templates,
     },
     model::{builtin, group_of_crd},
 };
@@ -119,7 +119,8 @@ fn unmarked_crds(index: &Index, product: &Product) -> (Vec<String>, Vec<String>)
 fn parts_without_helm<'a>(index: &Index<'a>, serving: &Serving<'_, 'a>, product: &Product<'a>) -> Vec<Part> {
     let account =
         |it: Node| rbac::account_of(index, it).and_then(|it| it.find(index)).filter(|it| release_of(it).is_some());
-    let (released, mut left): (Nodes, Nodes) = product.workloads.iter().partition(|it| release_of(it).is_some());
+    let (released, mut left): (Nodes, Nodes) =
+        product.workloads.iter().partition(|it| release_of(it).is_some_and(|it| product.releases.contains(&it)));
     // The plan finds by itself those that run as a release's controller does.
     let accounts: Nodes = released.into_iter().filter_map(account).collect();
     left.retain(|&workload| account(workload).is_none_or(|it| !accounts.contains(&it)));
@@ -162,7 +163,7 @@ fn is_its_alone<'a>(index: &Index<'a>, product: &Product<'a>, (key, value): Labe
         }
         let is_anothers =
             node.is_any(&builtin::SERVERS) && node.owners.is_empty() && !product.workloads.contains(&node);
-        let is_copy_of = |&ours: &Node| ours.namespace != node.namespace && workloads::are_copies(index, ours, node);
+        let is_copy_of = |&ours: &Node| ours.namespace != node.namespace && templates::are_copies(index, ours, node);
         !is_anothers || product.workloads.iter().any(is_copy_of)
     })
 }

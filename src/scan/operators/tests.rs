@@ -177,3 +177,48 @@ fn a_controller_that_a_package_owns_is_removed_through_that_package() {
     let root = json!({"group": "operators.coreos.com", "kind": "ClusterServiceVersion", "namespace": "home", "name": "oak.v1"});
     assert_eq!(found["oak.io"]["roots"], json!([root]));
 }
+
+#[test]
+fn a_users_server_with_the_products_label_is_no_part_of_it() {
+    let parts = labelled(
+        controller("home", "oak-operator", &["patch plans/status.oak.io"]),
+        "app.kubernetes.io/part-of",
+        "oak",
+    );
+    let with_data = running_as("home", "oak-a", "default").set("spec.volumeClaimTemplates", json!([{}]));
+    let servers = labelled([with_data, running_as("shop", "oak-b", "default")], "app.kubernetes.io/part-of", "oak");
+    let found = rows([&[crd("oak.io", "Plan")][..], &parts, &servers].concat());
+    assert_eq!(found, json!({"oak.io": by_name("home", &["oak-operator"], &["oak.io"])}));
+}
+
+#[test]
+fn a_product_in_an_umbrella_chart_is_named_without_the_release() {
+    let described = labelled([deployment("home", "keda")], "app.kubernetes.io/part-of", "keda-operator");
+    let umbrella =
+        [&released(controller("home", "oak", &["patch plans/status.oak.io"]), "all")[..], &released(described, "all")];
+    let found = rows(
+        [&umbrella.concat()[..], &released([deployment("home", "shop")], "all"), &[crd("oak.io", "Plan")]].concat(),
+    );
+    assert_eq!(found["oak.io"], by_name("home", &["oak"], &["oak.io"]));
+}
+
+#[test]
+fn a_webhook_confirms_a_right_on_the_kind_but_not_a_right_on_everything() {
+    let groups = |rule| {
+        let mut webhook = webhooks(&["backend"]);
+        webhook["webhooks"][0]["name"] = json!("check.oak.io");
+        let parts = released(controller("system", "elm", &[rule]), "it");
+        rows([crd("oak.io", "Plan"), webhook, service("system", "backend", "elm")].into_iter().chain(parts))["it"]["apiGroups"].clone()
+    };
+    assert_eq!([groups("watch plans.oak.io"), groups("* *.*")], [json!(["oak.io"]), Value::Null]);
+}
+
+#[test]
+fn what_a_release_starts_under_its_own_account_is_in_its_row_and_needs_no_naming() {
+    let parts = released(controller("home", "oak", &["patch plans/status.oak.io"]), "it");
+    let found = rows([crd("oak.io", "Plan"), running_as("home", "attacher", "oak-account")].into_iter().chain(parts));
+    assert_eq!(
+        found,
+        json!({"it": {"installNamespace": "home", "helmRelease": {"name": "it"}, "apiGroups": ["oak.io"]}})
+    );
+}
