@@ -110,6 +110,7 @@ impl Scenario {
         request(&self.name(), "{}").with(json!({"spec": {
             "target": target,
             "deletionPolicy": if self.deletes { "Delete" } else { "Orphan" },
+            "inUsePolicy": "Leave",
             "orphan": (!exceptions.is_empty()).then_some(exceptions),
             "crdPolicy": (self.reach == Reach::InstallOnly).then_some("Keep"),
             "namespacePolicy": self.namespace_policy,
