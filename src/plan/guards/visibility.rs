@@ -48,6 +48,8 @@ fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
             || (definition.namespaced && !namespaces_to_delete(fates).is_empty())
             || intent.members().any(|member| member.id.group_kind() == definition.group_kind())
             || fates.all_going().any(|(node, _)| node.is(definition.group_kind()))
+            || ([builtin::GATEWAY, builtin::GATEWAY_CLASS].contains(&definition.group_kind())
+                && may_serve_gateways(fates))
     };
     if named_in.any(|namespace| namespace.is_none_or(|it| !listing.covers(it))) || (error.is_some() && is_needed()) {
         return true;
@@ -63,6 +65,12 @@ fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
     let is_forbidden = error.as_ref().is_none_or(ApiError::is_forbidden);
     let is_at_risk = |node: Node<'a>| listing.may_hide_dependents_of(&node) && (fates.cleans_up(node) || !is_forbidden);
     intent.removes_install() || fates.all_going().any(|(node, _)| is_at_risk(node))
+}
+
+/// Then Gateways that cannot be read may be its users.
+fn may_serve_gateways(fates: &Fates) -> bool {
+    fates.index.of(builtin::GATEWAY_CLASS).any(|class| fates.goes(class))
+        || !rbac::rights_of(fates.index, builtin::GATEWAY.group, "gateways", |workload| fates.goes(workload)).is_empty()
 }
 
 fn has_backend(fates: &Fates, kind: &Kind) -> bool {

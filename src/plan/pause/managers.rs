@@ -1,6 +1,6 @@
 //! GitOps objects that would put a target back or prune it midway.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::json;
 
@@ -23,10 +23,11 @@ pub struct Suspension<'a> {
 
 pub fn suspensions<'a>(fates: &Fates<'a>, findings: &mut Findings) -> BTreeMap<Node<'a>, Suspension<'a>> {
     if fates.takes_nothing() {
-        return BTreeMap::new();
+        return resumed(fates).collect();
     }
     let controllers = fates.controllers().into_iter().collect();
-    let mut suspensions = of_managers(fates, &controllers, findings);
+    let mut suspensions: BTreeMap<_, _> = resumed(fates).collect();
+    suspensions.extend(of_managers(fates, &controllers, findings));
     let sources = sources(fates).into_iter().map(|node| (node, "it brings in new content"));
     let roots = roots_of(fates, &controllers).into_iter().map(|node| (node, "it would start a controller again"));
     for (node, why) in sources.chain(roots) {
@@ -35,6 +36,30 @@ pub fn suspensions<'a>(fates: &Fates<'a>, findings: &mut Findings) -> BTreeMap<N
         }
     }
     suspensions
+}
+
+/// Managers that someone has resumed, and that still list something which we have removed.
+fn resumed<'a>(fates: &Fates<'a>) -> impl Iterator<Item = (Node<'a>, Suspension<'a>)> {
+    let Fates { index, intent, .. } = *fates;
+    let would_put_back = move |manager: Node<'a>| {
+        let targets = intent.members().filter(|member| member.role.is_target() || member.role == Role::Namespace);
+        let removed: HashSet<_> = targets.map(|member| member.id.to_string()).collect();
+        let missing = gitops::inventory(index, manager).into_iter().flatten().filter_map(|link| link.missing);
+        missing.map(|address| address.to_string()).any(|name| removed.contains(&name))
+    };
+    let changed =
+        intent.record.into_iter().flat_map(|record| record.changes.keys()).filter_map(|uid| index.by_uid(uid));
+    let is_resumed = move |&manager: &Node<'a>| {
+        intent.we_did(&manager, Action::Suspend)
+            && !manager.is_terminating()
+            && !fates.goes(manager)
+            && !fates.controller_stops(manager)
+            && !gitops::is_suspended(index, manager)
+            && would_put_back(manager)
+    };
+    changed
+        .filter(is_resumed)
+        .map(|manager| (manager, Suspension { why: "it would put a target back", ..Suspension::default() }))
 }
 
 fn of_managers<'a>(

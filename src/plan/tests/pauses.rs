@@ -42,6 +42,17 @@ fn a_manager_that_is_suspended_already_is_left_alone() {
 }
 
 #[test]
+fn a_manager_that_was_resumed_is_suspended_again_while_it_lists_what_has_gone() {
+    let mut world = managed(&[], switch());
+    world.objects.push(deployment("apps", "bystander"));
+    world.begin(&orphan(""));
+    ["controller", WIDGETS].into_iter().for_each(|name| world.remove(name));
+    assert_eq!(world.plan(&orphan("")).actions_on("sync"), [Action::Suspend]);
+    let emptied = world.edited("sync", |it| it.set("status.applied", json!([])));
+    assert_eq!(emptied.plan(&orphan("")).actions_on("sync"), []);
+}
+
+#[test]
 fn a_shared_manager_is_suspended_only_on_request() {
     let world = managed(&["other"], switch());
     assert_eq!(reasons(&world.plan(&orphan("")).blockers), "SharedManager sync");

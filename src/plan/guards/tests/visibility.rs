@@ -36,6 +36,21 @@ fn a_broken_kind_blocks_only_if_the_operator_writes_it_or_a_namespace_goes() {
     );
 }
 
+#[test]
+fn gateways_that_cannot_be_read_may_be_users() {
+    let with_gateways = |rules| {
+        World::with_rights(rules).and([crd("gateway.networking.k8s.io", "Gateway")]).observed(|snapshot| {
+            relist(snapshot, "gateway.networking.k8s.io", "Gateway", |it| {
+                it.error = Some(refusal(500, "conversion webhook for it failed"))
+            });
+        })
+    };
+    let spec = "target: {installNamespace: system, workloads: [Deployment/controller]}";
+    assert_eq!(with_gateways(&["watch pods"]).blocked(unreadable_kinds, spec), "");
+    let serving = with_gateways(&["patch gateways/status.gateway.networking.k8s.io"]);
+    assert_eq!(serving.blocked(unreadable_kinds, spec), "Unreadable");
+}
+
 fn stale_metrics(snapshot: &mut Snapshot) {
     snapshot.stale.insert(("metrics.io".into(), "v1".into()));
 }
