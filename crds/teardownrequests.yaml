@@ -39,8 +39,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Removes an operator, or some of its objects. Applying it starts it; deleting it
-          stops it.
+          Removes an operator, some of its objects, or namespaces. Applying it starts it;
+          deleting it stops it.
         properties:
           spec:
             description: What to remove, and what becomes of the things that it made.
@@ -86,7 +86,9 @@ spec:
                 nullable: true
                 properties:
                   force:
-                    description: Finalizers to remove from objects that are stuck. Their cleanup is skipped.
+                    description: |-
+                      Finalizers to remove from objects that are stuck, or that Orphan removes with their namespace.
+                      Their cleanup is skipped.
                     items:
                       properties:
                         name:
@@ -362,8 +364,10 @@ spec:
                 nullable: true
                 type: string
                 x-kubernetes-validations:
-                - message: write a duration with a unit, such as 30s, 5m or 1h30m
-                  rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                - message: write a duration with a unit, such as 30s, 5m, 1h30m or 7d
+                  rule: >-
+                    self != '' &&
+                    self.matches('^([0-9]{1,6}d)?([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))*$')
               suspend:
                 default: false
                 description: Pause. What was done stays done.
@@ -517,6 +521,89 @@ spec:
                     x-kubernetes-validations:
                     - message: write one namespace's name, such as my-operator
                       rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                  namespaces:
+                    description: Instead of anything else, these namespaces with all that is in them.
+                    nullable: true
+                    properties:
+                      names:
+                        description: Only namespaces of these names.
+                        items:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-validations:
+                        - message: default, kube-*, openshift and openshift-* are never deleted
+                          rule: >-
+                            self.all(n, n != 'default' && n != 'openshift' && !n.startsWith('kube-') &&
+                            !n.startsWith('openshift-'))
+                      olderThan:
+                        description: Only namespaces that were made at least this long ago, such as 12h or 7d.
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a duration with a unit, such as 30s, 5m, 1h30m or 7d
+                          rule: >-
+                            self != '' &&
+                            self.matches('^([0-9]{1,6}d)?([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))*$')
+                      selector:
+                        description: Only namespaces with these labels.
+                        nullable: true
+                        properties:
+                          matchExpressions:
+                            description: Requirements that must all hold.
+                            items:
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  maxLength: 317
+                                  minLength: 1
+                                  type: string
+                                operator:
+                                  description: How the label relates to the values.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: The values, for In and NotIn.
+                                  items:
+                                    maxLength: 63
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: write values with In and NotIn, and none with Exists and DoesNotExist
+                                rule: >-
+                                  (self.operator == 'In' || self.operator == 'NotIn') == (has(self.values) &&
+                                  size(self.values) > 0)
+                            maxItems: 32
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: Labels that must all be present with these values.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "an empty selector, or one that only excludes, would match everything: write matchLabels with at least one label"
+                          rule: >-
+                            (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                            (has(self.matchExpressions) && self.matchExpressions.exists(e, e.operator == 'In' || e.operator ==
+                            'Exists'))
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "this would match every namespace: write names or a selector"
+                      rule: (has(self.names) && size(self.names) > 0) || has(self.selector)
                   profiles:
                     description: "Known products to remove: built-in profiles, or names of TeardownProfiles."
                     items:
@@ -708,15 +795,18 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-validations:
-                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots or resources"
+                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources or namespaces"
                   rule: >-
                     ((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) &&
                     size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) ||
                     (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0)
                     || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) ||
-                    has(self.selector)) || (has(self.resources) && size(self.resources) > 0)
+                    has(self.selector)) || (has(self.resources) && size(self.resources) > 0) ||
+                    has(self.namespaces)
                 - message: "resources stands instead of an install: remove the other fields of target, or make two requests"
                   rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
+                - message: "namespaces stands instead of any other target: remove the other fields of target, or make two requests"
+                  rule: "!has(self.namespaces) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace))"
                 - message: "helmRelease needs a namespace: write installNamespace, as helm list -A shows it"
                   rule: "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)"
                 - message: "workloads and also need a namespace: write installNamespace"
@@ -737,6 +827,8 @@ spec:
               rule: "!has(self.inUsePolicy) || self.inUsePolicy != 'Delete' || !has(self.deletionPolicy) || self.deletionPolicy == 'Delete'"
             - message: "target.resources leaves CRDs and namespaces alone: remove crdPolicy and namespacePolicy"
               rule: "!(has(self.target.resources) && size(self.target.resources) > 0) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
+            - message: "target.namespaces deletes its namespaces and no CRD: remove crdPolicy and namespacePolicy"
+              rule: "!has(self.target.namespaces) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
             - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
               rule: self.namespacePolicy == 'Keep' || has(self.target.installNamespace)
           status:
@@ -867,10 +959,6 @@ spec:
                                       items:
                                         type: string
                                       type: array
-                                    outputFile:
-                                      description: The file that its output goes to.
-                                      nullable: true
-                                      type: string
                                     program:
                                       description: kubectl or teardown.
                                       type: string
@@ -967,10 +1055,6 @@ spec:
                                       items:
                                         type: string
                                       type: array
-                                    outputFile:
-                                      description: The file that its output goes to.
-                                      nullable: true
-                                      type: string
                                     program:
                                       description: kubectl or teardown.
                                       type: string
@@ -1086,10 +1170,6 @@ spec:
                                   items:
                                     type: string
                                   type: array
-                                outputFile:
-                                  description: The file that its output goes to.
-                                  nullable: true
-                                  type: string
                                 program:
                                   description: kubectl or teardown.
                                   type: string
@@ -1159,10 +1239,6 @@ spec:
                                   items:
                                     type: string
                                   type: array
-                                outputFile:
-                                  description: The file that its output goes to.
-                                  nullable: true
-                                  type: string
                                 program:
                                   description: kubectl or teardown.
                                   type: string
@@ -1238,10 +1314,6 @@ spec:
                                   items:
                                     type: string
                                   type: array
-                                outputFile:
-                                  description: The file that its output goes to.
-                                  nullable: true
-                                  type: string
                                 program:
                                   description: kubectl or teardown.
                                   type: string

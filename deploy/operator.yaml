@@ -33,6 +33,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [create]
+  # An entry in a namespace's spec.finalizers that a request forces can be removed only this way.
+  - apiGroups: [""]
+    resources: [namespaces/finalize]
+    verbs: [update]
   # To act as a request's serviceAccount.
   - apiGroups: [""]
     resources: [serviceaccounts]

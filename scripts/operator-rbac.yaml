@@ -10,6 +10,7 @@ metadata: {name: local-teardown, labels: {app.kubernetes.io/part-of: teardown}}
 rules:
   - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [namespaces], verbs: [create]}
+  - {apiGroups: [""], resources: [namespaces/finalize], verbs: [update]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 ---

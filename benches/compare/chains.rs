@@ -21,9 +21,8 @@ fn name(chain: usize, link: usize) -> String {
     format!("w-{chain}-{link}")
 }
 
-fn widgets(cluster: &Cluster) -> Widgets {
-    let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("example.com", "v1", "Widget"));
-    kube::Api::namespaced_with(cluster.client.clone(), "default", &kind)
+fn kind() -> ApiResource {
+    ApiResource::from_gvk(&GroupVersionKind::gvk("example.com", "v1", "Widget"))
 }
 
 /// Ends with the cluster.
@@ -34,7 +33,7 @@ fn events(widgets: &Widgets) -> impl Stream<Item = Event> + use<> {
         .filter_map(|e| ready(e.ok()))
 }
 
-/// Each link refers to the next. The controller releases a Widget as soon as it is terminating.
+/// Each link refers to the next.
 pub fn set_up(cluster: &Cluster, chains: usize, length: usize) {
     cluster.install_widgets();
     cluster.create_all((0..chains).flat_map(|chain| {
@@ -43,13 +42,19 @@ pub fn set_up(cluster: &Cluster, chains: usize, length: usize) {
             widget("default", &name(chain, link)).with(json!({"spec": {"widgetRef": next}}))
         })
     }));
-    let api = widgets(cluster);
-    runtime().spawn(events(&api).for_each_concurrent(IN_FLIGHT, move |event| {
-        let api = api.clone();
+    start_controller(cluster);
+}
+
+/// It releases a Widget as soon as that is terminating.
+pub fn start_controller(cluster: &Cluster) {
+    let client = cluster.client.clone();
+    runtime().spawn(events(&Widgets::all_with(client.clone(), &kind())).for_each_concurrent(IN_FLIGHT, move |event| {
+        let client = client.clone();
         async move {
             if let Event::Apply(widget) | Event::InitApply(widget) = event
                 && widget.metadata.deletion_timestamp.is_some()
             {
+                let api = Widgets::namespaced_with(client, &widget.metadata.namespace.unwrap(), &kind());
                 let release = Patch::Merge(json!({"metadata": {"finalizers": null}}));
                 api.patch(&widget.metadata.name.unwrap(), &PatchParams::default(), &release).await.ok();
             }
@@ -62,7 +67,7 @@ pub fn check(cluster: &Cluster) {
 }
 
 fn bare_loop(cluster: &Cluster, chains: usize, length: usize) -> f64 {
-    let api = widgets(cluster);
+    let api = Widgets::namespaced_with(cluster.client.clone(), "default", &kind());
     let due = events(&api).flat_map(|event| {
         stream::iter(match event {
             Event::InitDone => (0..chains).map(|chain| (chain, 0)).collect(),

@@ -9,14 +9,16 @@ mod delay;
 mod flux;
 mod large_cluster;
 mod measure;
+mod namespaces;
 mod shapes;
 
-const ROWS: [(&str, fn()); 9] = [
+const ROWS: [(&str, fn()); 10] = [
     ("flux-30", || flux::orphan(30)),
     ("flux-3000", || flux::orphan(3000)),
     ("flux-30000", flux::very_many),
     ("latency", flux::from_afar),
     ("delete", chains::delete),
+    ("namespaces", namespaces::delete),
     ("restore", flux::restore),
     ("large-cluster", large_cluster::read_and_idle),
     ("stalled", shapes::stalled),

@@ -66,6 +66,21 @@ impl Finding {
         )
     }
 
+    /// On a cluster-scoped object of the core group that cannot be read.
+    pub fn unseen(kind: &str, name: &str, message: &str) -> Self {
+        let (api_version, kind, name) = ("v1".into(), kind.into(), clip(&inert(name), 300));
+        Self { api_version, kind, name, ..Self::general(Reason::Kept, message, "") }
+    }
+
+    /// On a namespace that took a tenant's rights with it.
+    pub fn out_of_sight(namespace: &str) -> Self {
+        Self::unseen(
+            "Namespace",
+            namespace,
+            "it was deleted with nothing left to hold it, but the right to see it end went with it",
+        )
+    }
+
     pub fn about(object: &Object, reason: Reason, message: impl AsRef<str>, remedy: impl Into<Remedy>) -> Self {
         Self {
             api_version: object.kind.api_version(),
@@ -109,6 +124,7 @@ pub enum Reason {
     Unreadable,
     StaleDiscovery,
     NamespaceMissing,
+    NodeDown,
     MissingReference,
     Suspended,
     ControllerGone,
@@ -135,6 +151,7 @@ pub enum Reason {
     BackendInUse,
     CascadeTooWide,
     ControllerRunsOn,
+    WouldDestroy,
     NamespaceNotEmpty,
     DependencyCycle,
     CorruptHelmRecord,

@@ -35,15 +35,11 @@ pub struct Way {
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
-#[serde(rename_all = "camelCase")]
 pub struct Command {
     /// kubectl or teardown.
     pub program: String,
     /// Its arguments, not quoted.
     pub args: Vec<String>,
-    /// The file that its output goes to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub output_file: Option<String>,
 }
 
 impl Remedy {
@@ -102,7 +98,7 @@ impl From<Command> for Remedy {
 
 impl Command {
     pub fn kubectl<'a>(args: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { program: "kubectl".into(), args: Vec::new(), output_file: None }.with(args)
+        Self { program: "kubectl".into(), args: Vec::new() }.with(args)
     }
 
     pub fn teardown<'a>(args: impl IntoIterator<Item = &'a str>) -> Self {
@@ -129,14 +125,28 @@ impl Command {
         self.with(["--type", "merge", "-p", &patch.to_string()])
     }
 
-    pub fn writing_to(self, file: &str) -> Self {
-        Self { output_file: Some(file.into()), ..self }
+    /// Adds finalizers to force to a teardown command.
+    pub fn forcing<'a>(self, finalizers: impl IntoIterator<Item = &'a str>) -> Self {
+        self.with(finalizers.into_iter().flat_map(|name| ["--force-finalizer", name]))
+    }
+
+    /// Adds a merge patch for the request's spec to a teardown command, by a flag of its own where there is one.
+    pub fn changing(mut self, change: Value) -> Self {
+        let Value::Object(mut fields) = change else { return self };
+        if let Some(flag) = self.args.iter_mut().find(|arg| ["--orphan", "--delete"].contains(&arg.as_str()))
+            && let Some(Value::String(policy)) = fields.remove("deletionPolicy")
+        {
+            *flag = format!("--{}", policy.to_lowercase());
+        }
+        if let Some(Value::String(policy)) = fields.remove("inUsePolicy") {
+            self = self.with(["--in-use", &policy]);
+        }
+        if fields.is_empty() { self } else { self.with(["--patch", &json!(fields).to_string()]) }
     }
 
     /// All that follows the program's name, safe to paste into a shell.
     pub fn arguments(&self) -> String {
-        let output = self.output_file.iter().map(|file| format!("> {}", shell_word(file)));
-        self.args.iter().map(|arg| shell_word(arg)).chain(output).collect::<Vec<_>>().join(" ")
+        self.args.iter().map(|arg| shell_word(arg)).collect::<Vec<_>>().join(" ")
     }
 }
 

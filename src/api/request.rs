@@ -15,7 +15,7 @@ use crate::model::Object;
     kind = "TeardownRequest",
     shortname = "tdr",
     status = "RequestStatus",
-    doc = "Removes an operator, or some of its objects. Applying it starts it; deleting it stops it.",
+    doc = "Removes an operator, some of its objects, or namespaces. Applying it starts it; deleting it stops it.",
     validation = rules::deletion_policy_only_softens(),
     validation = rules::crd_policy_only_softens(),
     validation = rules::namespace_policy_only_softens(),
@@ -33,6 +33,7 @@ use crate::model::Object;
     validation = rules::orphan_needs_delete(),
     validation = rules::deleting_users_needs_delete(),
     validation = rules::resources_leave_crds_and_namespaces(),
+    validation = rules::namespaces_take_no_install_policy(),
     validation = rules::namespace_policy_needs_namespace()
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -110,6 +111,7 @@ pub struct RequestSpec {
 #[x_kube(
     validation = rules::target_names_something(),
     validation = rules::resources_stand_alone(),
+    validation = rules::namespaces_stand_alone(),
     validation = rules::release_has_namespace(),
     validation = rules::parts_have_namespace()
 )]
@@ -166,6 +168,28 @@ pub struct Target {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub resources: Vec<ResourceFilter>,
+    /// Instead of anything else, these namespaces with all that is in them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<Namespaces>,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
+#[x_kube(validation = rules::namespaces_are_bounded())]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Namespaces {
+    /// Only namespaces of these names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(max = 63), regex(pattern = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")))]
+    #[x_kube(validation = rules::are_not_system_namespaces())]
+    pub names: Vec<String>,
+    /// Only namespaces with these labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<Selector>,
+    /// Only namespaces that were made at least this long ago, such as 12h or 7d.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    #[x_kube(validation = rules::is_duration())]
+    pub older_than: Option<String>,
 }
 
 const WORKLOAD: &str = "^(Deployment|StatefulSet|DaemonSet|ReplicaSet|CronJob|Job|Pod)/[a-z0-9.-]+$";
@@ -298,7 +322,8 @@ pub struct Finalizers {
     #[schemars(length(max = 64), inner(length(max = 317)))]
     #[x_kube(validation = rules::foreign_is_specific())]
     pub foreign: Vec<String>,
-    /// Finalizers to remove from objects that are stuck. Their cleanup is skipped.
+    /// Finalizers to remove from objects that are stuck, or that Orphan removes with their namespace.
+    /// Their cleanup is skipped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     pub force: Vec<Force>,
@@ -370,9 +395,16 @@ impl RequestSpec {
     }
 
     pub fn stuck_after(&self) -> Duration {
-        let parsed = self.stuck_after.as_ref().and_then(|text| text.parse::<kube::core::Duration>().ok());
-        parsed.map_or(Duration::from_secs(300), Duration::from)
+        self.stuck_after.as_deref().and_then(parse_duration).unwrap_or(Duration::from_secs(300))
     }
+}
+
+/// A duration as Go writes it, which may begin with a number of days.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    let (days, rest) = text.split_once('d').unwrap_or(("0", text));
+    let rest = if rest.is_empty() && !text.is_empty() { "0s" } else { rest };
+    let rest = rest.parse::<kube::core::Duration>().ok().filter(|rest| !rest.is_negative())?;
+    Duration::from_secs(u64::from(days.parse::<u32>().ok()?) * 86_400).checked_add(rest.into())
 }
 
 impl ResourceFilter {

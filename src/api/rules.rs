@@ -125,6 +125,13 @@ pub fn resources_leave_crds_and_namespaces() -> Rule {
     )
 }
 
+pub fn namespaces_take_no_install_policy() -> Rule {
+    rule(
+        "!has(self.target.namespaces) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')",
+        "target.namespaces deletes its namespaces and no CRD: remove crdPolicy and namespacePolicy",
+    )
+}
+
 pub fn namespace_policy_needs_namespace() -> Rule {
     rule(
         "self.namespacePolicy == 'Keep' || has(self.target.installNamespace)",
@@ -138,8 +145,8 @@ pub fn target_is_immutable() -> Rule {
 
 pub fn target_names_something() -> Rule {
     rule(
-        &format!("{} || {}", names_an_install(), filled("resources")),
-        "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots or resources",
+        &format!("{} || {} || has(self.namespaces)", names_an_install(), filled("resources")),
+        "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources or namespaces",
     )
 }
 
@@ -147,6 +154,31 @@ pub fn resources_stand_alone() -> Rule {
     rule(
         &format!("!{} || !({} || has(self.installNamespace))", filled("resources"), names_an_install()),
         "resources stands instead of an install: remove the other fields of target, or make two requests",
+    )
+}
+
+pub fn namespaces_stand_alone() -> Rule {
+    rule(
+        &format!(
+            "!has(self.namespaces) || !({} || {} || has(self.installNamespace))",
+            names_an_install(),
+            filled("resources")
+        ),
+        "namespaces stands instead of any other target: remove the other fields of target, or make two requests",
+    )
+}
+
+pub fn namespaces_are_bounded() -> Rule {
+    rule(
+        &format!("{} || has(self.selector)", filled("names")),
+        "this would match every namespace: write names or a selector",
+    )
+}
+
+pub fn are_not_system_namespaces() -> Rule {
+    rule(
+        "self.all(n, n != 'default' && n != 'openshift' && !n.startsWith('kube-') && !n.startsWith('openshift-'))",
+        "default, kube-*, openshift and openshift-* are never deleted",
     )
 }
 
@@ -184,8 +216,8 @@ pub fn are_api_groups() -> Rule {
 
 pub fn is_duration() -> Rule {
     rule(
-        "self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')",
-        "write a duration with a unit, such as 30s, 5m or 1h30m",
+        "self != '' && self.matches('^([0-9]{1,6}d)?([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))*$')",
+        "write a duration with a unit, such as 30s, 5m, 1h30m or 7d",
     )
 }
 

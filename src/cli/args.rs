@@ -1,19 +1,22 @@
+use super::answers::Answers;
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
 use crate::cluster::DEFAULT_CONCURRENCY;
 
-/// Removes a Kubernetes operator in the right order, and says what is stuck and why.
+/// Removes Kubernetes operators and namespaces in the right order, and says what is stuck and why.
 #[derive(Parser)]
 #[command(
     name = "teardown",
     version,
+    args_override_self = true,
     after_help = "\
 Examples:
-  teardown scan                        What is installed, and what is stuck?
-  teardown scan flux > request.yaml    Write a request for one of them
-  teardown run -f request.yaml         Show the plan, ask, and run it
+  teardown scan                            What is installed, and what is stuck?
+  teardown remove namespace/shop --orphan  Free a stuck namespace
+  teardown remove flux --orphan            Remove an operator, keep what it made
+  teardown run -f request.yaml             Run a request from a file
 
 Exit codes: 0 complete, 1 error, 2 bad usage or request, 3 blocked, skipped or stuck."
 )]
@@ -45,6 +48,11 @@ pub enum Command {
         after_help = "Examples:\n  teardown scan\n  teardown scan flux > request.yaml\n  teardown scan Namespace/shop > request.yaml"
     )]
     Scan(Scan),
+    /// Remove an operator, a namespace or one object, with no file
+    #[command(
+        after_help = "Examples:\n  teardown remove namespace/shop --orphan\n  teardown remove flux --orphan --dry-run\n  teardown remove pv/data --orphan --force-finalizer example.com/attached"
+    )]
+    Remove(Remove),
     /// Show what a request would do; only reads
     #[command(
         after_help = "Examples:\n  teardown plan -f request.yaml --all\n  teardown scan flux | teardown plan -f - -o mermaid"
@@ -88,10 +96,21 @@ pub enum PlanOutput {
     Rbac,
 }
 
+#[derive(ValueEnum, Clone, Copy, PartialEq)]
+pub enum RequestOutput {
+    Text,
+    Json,
+    /// Print the request, and run nothing
+    Yaml,
+}
+
 #[derive(Args)]
 pub struct Scan {
-    /// Print only a request: for an operator that scan lists, or for a stuck object, as KIND/[NAMESPACE/]NAME
+    /// Print only a request: for an operator that scan lists, or for KIND/[NAMESPACE/]NAME
     pub name: Option<String>,
+    /// The namespace of KIND/NAME [default: the context's]
+    #[arg(short, long, value_name = "NS")]
+    pub namespace: Option<String>,
     /// List every stuck object
     #[arg(long)]
     pub all: bool,
@@ -111,6 +130,8 @@ pub struct Plan {
     /// List every object
     #[arg(long)]
     pub all: bool,
+    #[command(flatten)]
+    pub answers: Answers,
 }
 
 #[derive(Args)]
@@ -118,6 +139,43 @@ pub struct Run {
     /// The request, or - for standard input
     #[arg(short, long = "filename", value_name = "FILE")]
     pub file: PathBuf,
+    #[command(flatten)]
+    pub running: Running,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: Output,
+    #[command(flatten)]
+    pub answers: Answers,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("policy").required(true))]
+pub struct Remove {
+    /// An operator that scan lists, namespace/NAME, or any KIND/[NAMESPACE/]NAME
+    pub name: String,
+    /// Skip the cleanups, so that what it made outside stays
+    #[arg(long, group = "policy")]
+    pub orphan: bool,
+    /// Have controllers clean up first, which can destroy data
+    #[arg(long, group = "policy")]
+    pub delete: bool,
+    /// The namespace of KIND/NAME [default: the context's]
+    #[arg(short, long, value_name = "NS")]
+    pub namespace: Option<String>,
+    #[command(flatten)]
+    pub running: Running,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: RequestOutput,
+    #[command(flatten)]
+    pub answers: Answers,
+}
+
+#[derive(Args)]
+pub struct Running {
+    /// Show the plan, and stop
+    #[arg(long)]
+    pub dry_run: bool,
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
@@ -127,9 +185,6 @@ pub struct Run {
     /// The backup, which is also what a second run resumes from [default: under $XDG_STATE_HOME/teardown]
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
-    /// The output format
-    #[arg(short, long, default_value = "text")]
-    pub output: Output,
 }
 
 #[derive(Args)]
@@ -183,6 +238,7 @@ pub struct Controller {
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
-    parsed.map(Duration::from).filter(|d| !d.is_zero()).ok_or("write a duration with a unit, such as 30s, 10m or 1h")
+    crate::api::parse_duration(text)
+        .filter(|d| !d.is_zero())
+        .ok_or("write a duration with a unit, such as 30s, 10m or 1h")
 }

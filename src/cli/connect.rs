@@ -25,6 +25,8 @@ pub struct Session {
     pub cluster: Cluster,
     /// Names the cluster for the person about to change it.
     pub title: String,
+    /// That of the context.
+    pub namespace: String,
 }
 
 impl Connection {
@@ -76,8 +78,9 @@ impl Connection {
     pub async fn open(&self) -> Result<Session, Failure> {
         let (mut config, context) = self.config().await?;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
+        let namespace = config.default_namespace.clone();
         let cluster = Cluster::connect(config, self.concurrency, Fence::default())?;
-        Ok(Session { title: format!("{} ({})", inert(&context), cluster.url()), cluster })
+        Ok(Session { title: format!("{} ({})", inert(&context), cluster.url()), cluster, namespace })
     }
 }
 

@@ -83,6 +83,10 @@ impl Live {
         }
         if status.is_stalled() && !phase.is_final() && self.stalled_in.replace(phase) != Some(phase) {
             lines += &format!("{} Stalled in {phase:?}, until the cause is gone\n", style("!").red());
+            let ways = status.blockers().iter().chain(&status.stuck).flat_map(|finding| finding.remedy.ways());
+            if ways.flat_map(|way| way.commands).any(|command| command.program == "teardown") {
+                lines += "  To run a teardown command from above, stop this one with Ctrl-C first.\n";
+            }
         }
         let bar = self.bar.get_or_insert_with(bar);
         if let Some(progress) = &status.progress {

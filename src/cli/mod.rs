@@ -1,21 +1,23 @@
 //! The command line: arguments in, exit code out.
 
+mod answers;
 mod args;
+mod ask;
+mod backups;
 mod connect;
 mod invocation;
 mod live;
+mod lookup;
 mod proxy;
 mod records;
+mod remove;
 mod render;
 mod request_file;
 mod restore;
 mod run;
 mod view;
 
-use std::{
-    io::{IsTerminal, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches};
 use tokio::signal::unix::{SignalKind, signal};
@@ -83,6 +85,7 @@ fn exit_code() -> ExitCode {
 async fn dispatch(Cli { connection, command }: Cli) -> Result<(), Failure> {
     match command {
         Command::Scan(args) => view::scan(&connection, args).await,
+        Command::Remove(args) => remove::remove(&connection, args).await,
         Command::Plan(args) => run::plan(&connection, args).await,
         Command::Run(args) => run::run(&connection, args).await,
         Command::Status(args) => view::status(&connection, args).await,
@@ -168,18 +171,5 @@ fn show(output: Output, text: String) -> Result<(), Failure> {
             note(console::strip_ansi_codes(&text));
             Ok(())
         }
-    }
-}
-
-/// Asks on the terminal itself, since the request may have come on standard input.
-fn confirm(question: &str) -> Result<(), Failure> {
-    let terminal = if std::io::stderr().is_terminal() { std::fs::File::open("/dev/tty").ok() } else { None };
-    let terminal = terminal.ok_or(Failure::Usage("there is no terminal to ask on: give --yes".into()))?;
-    write!(std::io::stderr(), "\n{question}\nType yes to go ahead: ")?;
-    let mut answer = String::new();
-    std::io::BufRead::read_line(&mut std::io::BufReader::new(terminal), &mut answer)?;
-    match answer.trim().eq_ignore_ascii_case("yes") {
-        true => Ok(()),
-        false => Err(Failure::Unfinished("not confirmed, so nothing was changed".into())),
     }
 }

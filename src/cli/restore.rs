@@ -1,11 +1,11 @@
 //! `restore`.
 
+use super::ask::confirm;
 use serde_json::json;
 
 use super::{
     Failure,
     args::{self, Connection, Output},
-    confirm,
     connect::{Session, catalog},
     interrupted,
     live::{bar, reading},
@@ -21,7 +21,7 @@ use crate::{
 };
 
 pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(), Failure> {
-    let Session { cluster, title } = connection.open().await?;
+    let Session { cluster, title, .. } = connection.open().await?;
     let Records { latest: mut writer, unfinished, backup, note } = match args.backup {
         Some(path) => {
             let (latest, backup) = restore::open(Store::File(FileStore::new(path))).await?;

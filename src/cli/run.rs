@@ -1,13 +1,13 @@
 //! `plan` and `run`.
 
-use std::path::PathBuf;
+use super::{answers::Answers, args::Running, ask, backups::Backup};
+use std::path::Path;
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
     Failure,
     args::{self, Connection, Output, PlanOutput},
-    confirm,
     connect::{Session, catalog},
     interrupted,
     invocation::as_typed,
@@ -15,7 +15,7 @@ use super::{
     note, print, print_json, render, request_file, show,
 };
 use crate::{
-    api::{self, Command, Finding, Phase, Reason, RequestSpec, RequestStatus},
+    api::{Command, Finding, Phase, Reason, RequestSpec, RequestStatus},
     claims::RunLease,
     cluster::Cluster,
     engine::{Host, Request, Teardown},
@@ -23,7 +23,7 @@ use crate::{
     observe,
     plan::Plan,
     profiles::Catalog,
-    record::{FileStore, Milestone, RecordError, RecordWriter, Store},
+    record::RecordError,
     report::Standing,
     text::counted,
 };
@@ -81,11 +81,18 @@ fn nothing_found() -> Failure {
     Failure::Unfinished("the target matched nothing: check it, or set allowEmpty".into())
 }
 
+/// Standard input cannot be read again.
+fn on_file(verb: &str, file: &Path) -> Option<Command> {
+    file.to_str().filter(|file| *file != "-").map(|file| Command::teardown([verb, "-f", file]))
+}
+
 pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failure> {
-    let file = request_file::read(&args.file).map_err(Failure::Usage)?;
-    let Session { cluster, title } = connection.open().await?;
-    let request =
-        Request { name: file.name.clone(), spec: file.spec.clone(), cluster_id: String::new(), own_namespace: None };
+    let mut file = request_file::read(&args.file).map_err(Failure::Usage)?;
+    file.spec = args.answers.apply(&file.spec)?;
+    let Session { cluster, title, .. } = connection.open().await?;
+    let command = on_file("plan", &args.file).map(|command| args.answers.given_to(command));
+    let (name, spec) = (file.name.clone(), file.spec.clone());
+    let request = Request { name, spec, cluster_id: String::new(), own_namespace: None, command };
     let mut host =
         Terminal { cluster: cluster.clone(), profiles: file.profiles, live: Live::new(Output::Text), lease: None };
     let mut preview = Teardown::new(&cluster, request, None, RequestStatus::default())?;
@@ -106,56 +113,107 @@ pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failu
 }
 
 pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure> {
-    let request_file::RequestFile { name, spec, profiles } = request_file::read(&args.file).map_err(Failure::Usage)?;
+    let args::Run { file, running, output, answers } = args;
+    let request_file::RequestFile { name, spec: base, profiles } = request_file::read(&file).map_err(Failure::Usage)?;
+    let spec = answers.apply(&base)?;
+    let session = connection.open().await?;
+    let cluster_id = reading(&session.title, observe::cluster_id(&session.cluster)).await?;
+    let backup =
+        Backup::open(running.backup.clone(), &name, serde_json::json!([cluster_id, name, spec.target])).await?;
+    let job =
+        Job { name, base, profiles, answers, command: on_file("run", &file), running, output, asks_questions: false };
+    carry_out(session, cluster_id, backup, job).await
+}
+
+/// A request, and how it was asked for.
+pub struct Job {
+    pub name: String,
+    /// The spec before the answers.
+    pub base: RequestSpec,
+    pub profiles: Vec<Obj>,
+    pub answers: Answers,
+    /// The command that gives `base`.
+    pub command: Option<Command>,
+    pub running: Running,
+    pub output: Output,
+    pub asks_questions: bool,
+}
+
+impl Job {
+    fn spec(&self) -> Result<RequestSpec, Failure> {
+        let spec = self.answers.apply(&self.base)?;
+        Ok(RequestSpec { dry_run: spec.dry_run || self.running.dry_run, ..spec })
+    }
+
+    /// The command that runs it again, as it stands.
+    fn command(&self) -> Option<Command> {
+        let Running { dry_run, yes, timeout, backup } = &self.running;
+        let switches = [("--dry-run", *dry_run), ("--yes", *yes), ("--output=json", self.output == Output::Json)];
+        let timeout = timeout.map(|timeout| format!("--timeout={}", kube::core::Duration::from(timeout)));
+        let backup = backup.as_ref().map(|path| path.display().to_string());
+        let command =
+            self.command.clone()?.with(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag));
+        let command = command.with(timeout.as_deref()).with(backup.iter().flat_map(|path| ["--backup", path]));
+        Some(self.answers.given_to(command))
+    }
+}
+
+pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup, mut job: Job) -> Result<(), Failure> {
+    let (Session { cluster, title, .. }, mut spec, output) = (session, job.spec()?, job.output);
     if spec.suspend {
         return Err(Failure::Unfinished("the request has suspend: true, so nothing was changed".into()));
     }
-    let Session { cluster, title } = connection.open().await?;
-    let cluster_id = reading(&title, observe::cluster_id(&cluster)).await?;
-    let path = args.backup.clone().map_or_else(|| default_backup(&cluster_id, &name, &spec), Ok)?;
-    let mut lease = RunLease::new(&cluster, &cluster_id, &name, &spec, &path);
-    let mut writer = RecordWriter::open(Store::File(FileStore::new(path)), |_| ()).await?;
-    if let Some(record) = writer.record() {
+    let mut lease = RunLease::new(&cluster, &cluster_id, &job.name, &spec, &backup.path);
+    if let Some(record) = backup.writer.record() {
         lease.follow(record);
     }
-    let had_succeeded = settle_earlier_run(&mut writer, &cluster_id, &name, &spec)?;
-    let backup = writer.location();
-
-    let request = Request { name: name.clone(), spec: spec.clone(), cluster_id, own_namespace: None };
+    let had_succeeded = backup.settle(&cluster_id, &job.name, &spec)?;
+    let (writer, backup) = (backup.writer, backup.path.display().to_string());
+    let request =
+        Request { name: job.name.clone(), spec: spec.clone(), cluster_id, own_namespace: None, command: job.command() };
     let mut teardown = Teardown::new(&cluster, request, Some(writer), RequestStatus::default())?;
-    let mut host = Terminal { cluster, profiles, live: Live::new(args.output), lease: Some(lease) };
+    let mut host = Terminal { cluster, profiles: job.profiles.clone(), live: Live::new(output), lease: Some(lease) };
+
     let mut plan = reading(&title, teardown.survey(&mut host)).await?;
+    let mut heading = render::plan::title(&job.name, &spec, &title);
+    if job.asks_questions && !job.running.yes && !spec.dry_run && ask::is_possible() {
+        show(output, std::mem::take(&mut heading))?;
+        while ask::about(&plan, &spec, &mut job.answers)? {
+            spec = job.spec()?;
+            teardown.amend(spec.clone(), job.command());
+            plan = reading(&title, teardown.survey(&mut host)).await?;
+        }
+    }
     teardown.check_rights(&mut plan).await?;
-    let heading = render::plan::title(&name, &spec, &title);
     let undo = format!("To undo:\n  {}", as_typed(&Command::teardown(["restore", "--backup", &backup])));
     let is_empty = plan.stage().is_none() && plan.blockers.is_empty();
     if is_empty && had_succeeded {
         host.release_lease().await;
-        show(args.output, format!("{heading}\nAlready complete: nothing is left to remove.\n{undo}"))?;
+        show(output, format!("{heading}\nAlready complete: nothing is left to remove.\n{undo}"))?;
         let status = RequestStatus { phase: Some(Phase::Succeeded), record: Some(backup), ..RequestStatus::default() };
-        return conclude(args.output, status);
+        return conclude(output, status);
     }
     let resuming = if teardown.has_started() { "\nResuming from the backup. This is what is left:\n" } else { "" };
-    show(args.output, heading + resuming + &render::plan::text(&plan, &spec, false))?;
+    show(output, heading + resuming + &render::plan::text(&plan, &spec, false))?;
     if (!plan.blockers.is_empty() && !teardown.has_started()) || spec.dry_run {
         let phase = Some(if spec.dry_run { Phase::Planned } else { Phase::Planning });
-        conclude(args.output, RequestStatus { phase, plan: Some(plan.summary()), ..RequestStatus::default() })?;
+        conclude(output, RequestStatus { phase, plan: Some(plan.summary()), ..RequestStatus::default() })?;
         if spec.dry_run {
-            note("The request has dryRun: true, so it stops here.");
+            note("This is a dry run, so it stops here.");
         }
         return unless_blocked(&plan);
     }
     host.live.knows_of(plan.blockers.iter().chain(&plan.stuck));
-    if args.yes || is_empty {
+    if job.running.yes || is_empty {
         teardown.proceed_with(plan);
     } else {
-        confirm(&format!("Remove {} from {title}?", counted(plan.remaining(), "object")))?;
+        ask::confirm(&render::plan::question(&plan, &title))?;
         teardown.insist_on(&plan);
     }
 
     let stop = interrupted()?;
     let timeout = async {
-        match args.timeout {
+        match job.running.timeout {
             Some(timeout) => tokio::time::sleep(timeout).await,
             None => std::future::pending().await,
         }
@@ -168,19 +226,19 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
     host.live.finish();
     host.release_lease().await;
     let status = teardown.status();
-    match args.output {
+    match output {
         Output::Json => print_json(status)?,
         Output::Text if teardown.has_started() => print(render::status::ending(status))?,
         Output::Text => {}
     }
     if teardown.has_started() {
-        show(args.output, format!("\n{undo}"))?;
+        show(output, format!("\n{undo}"))?;
     }
     ended?;
     match status.phase() {
         Phase::Succeeded => Ok(()),
         Phase::Skipped => Err(nothing_found()),
-        _ if !args.yes && status.blockers().iter().any(|blocker| blocker.reason == Reason::PlanChanged) => {
+        _ if !job.running.yes && status.blockers().iter().any(|blocker| blocker.reason == Reason::PlanChanged) => {
             Err(Failure::Unfinished("the plan changed while you read it; nothing was changed, so run it again".into()))
         }
         _ => Err(Failure::Unfinished(status.message.clone())),
@@ -191,42 +249,4 @@ pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure
 fn conclude(output: Output, mut status: RequestStatus) -> Result<(), Failure> {
     status.conclude(&Standing::Active, Timestamp::now());
     if output == Output::Json { print_json(&status) } else { Ok(()) }
-}
-
-/// Refuses a backup that is not this request's. One whose teardown is over is set aside, so the
-/// same command removes a later install. Returns whether that teardown had succeeded.
-fn settle_earlier_run(
-    writer: &mut RecordWriter,
-    cluster_id: &str,
-    name: &str,
-    spec: &RequestSpec,
-) -> Result<bool, Failure> {
-    let Some(record) = writer.record() else { return Ok(false) };
-    let refuse =
-        |why: String| Err(Failure::Usage(format!("the backup {} {why}; give another --backup", writer.location())));
-    if record.header.cluster != cluster_id {
-        return refuse("is from another cluster".into());
-    }
-    if record.header.name == name && record.header.spec.target != spec.target {
-        return refuse("is from another request, of the same name but another target".into());
-    }
-    if record.header.name != name {
-        return refuse(format!("is from another request, named {}", record.header.name));
-    }
-    let (succeeded, restored) = (record.reached(Milestone::Succeeded), record.reached(Milestone::Restored));
-    if succeeded || restored {
-        writer.start_over();
-    } else {
-        api::check_change(&record.header.spec, spec).map_err(|refusal| Failure::Usage(refusal.to_string()))?;
-    }
-    Ok(succeeded && !restored)
-}
-
-fn default_backup(cluster_id: &str, name: &str, spec: &RequestSpec) -> Result<PathBuf, Failure> {
-    use sha2::{Digest, Sha256};
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    let state = state.ok_or(Failure::Usage("there is no home folder for the backup: give --backup".into()))?;
-    let hash = Sha256::digest(serde_json::json!([cluster_id, name, spec.target]).to_string());
-    Ok(state.join("teardown").join(format!("{name:.100}-{}.backup", hex::encode(&hash[..6]))))
 }

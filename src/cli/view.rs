@@ -1,59 +1,40 @@
 //! `scan` and `status`.
 
+use super::lookup::{self, look_around};
 use futures::StreamExt;
 
 use super::{
     Failure,
     args::{self, Connection, Output},
-    connect::{Session, catalog},
+    connect::Session,
     live::{Live, reading},
     print, print_json, render,
 };
 use crate::{
     api::{self, Phase, RequestStatus},
-    cluster::{self, Change, Cluster, Depth, Query},
+    cluster::{self, Change, Depth, Query},
     controller::status_of,
-    model::{ApiError, Obj, Wanted, builtin},
-    observe::Observer,
-    scan::Scan,
-    text::{nearest, some_of},
+    model::Obj,
 };
 
 pub async fn scan(connection: &Connection, args: args::Scan) -> Result<(), Failure> {
-    let Session { cluster, title } = connection.open().await?;
-    let scan = reading(&title, look_around(&cluster)).await?;
+    let session = connection.open().await?;
     let Some(name) = args.name else {
+        let scan = reading(&session.title, look_around(&session.cluster)).await?;
         return match args.output {
             Output::Json => print_json(&scan),
-            Output::Text => print(render::scan::text(&scan, &title, args.all)),
+            Output::Text => print(render::scan::text(&scan, &session.title, args.all)),
         };
     };
-    let request = scan.request(&name).ok_or_else(|| {
-        let names = scan.names();
-        let hint = match nearest(&name, names.iter().map(String::as_str)) {
-            Some(near) => format!("; did you mean {near}?"),
-            None if names.is_empty() => String::new(),
-            None => format!("; there is {}", some_of(&names)),
-        };
-        Failure::Usage(format!("scan finds no operator or stuck object named {name}{hint}"))
-    })?;
+    let request = lookup::request_for(&session, &name, args.namespace.as_deref()).await?;
     match args.output {
         Output::Json => print_json(&request),
         Output::Text => print(request.yaml()?),
     }
 }
 
-async fn look_around(cluster: &Cluster) -> Result<Scan, ApiError> {
-    let observer = Observer { cluster, fallback_namespaces: Vec::new() };
-    let (catalog, snapshot) = tokio::try_join!(catalog(cluster, &[]), observer.observe(None, |_| Wanted::default()))?;
-    if let Some(error) = snapshot.listing(builtin::CRD).and_then(|crds| crds.error.clone()) {
-        return Err(error);
-    }
-    Ok(observer.satisfy(snapshot, |snapshot| crate::scan::scan(snapshot, &catalog)).await?.1)
-}
-
 pub async fn status(connection: &Connection, args: args::Status) -> Result<(), Failure> {
-    let Session { cluster, title } = connection.open().await?;
+    let Session { cluster, title, .. } = connection.open().await?;
     let query = Query::all(&api::requests()).named(&args.name).at(Depth::Whole);
     let missing = || Failure::Error(format!("there is no TeardownRequest named {} in {title}", args.name));
     let mut request = match cluster.read(&query).await {

@@ -35,11 +35,13 @@ async fn may(
     namespace: Option<&str>,
 ) -> Result<bool, ApiError> {
     let (resource, subresource) = resource.split_once('/').map_or((resource, None), |(of, sub)| (of, Some(sub)));
+    let name = namespace.filter(|_| group.is_empty() && resource == "namespaces");
     let review = json!({
         "apiVersion": "authorization.k8s.io/v1",
         "kind": "SelfSubjectAccessReview",
         "spec": {"resourceAttributes": {
             "verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace,
+            "name": name,
         }},
     });
     let answer = cluster.send(call::review(&review)?).await?;

@@ -157,6 +157,13 @@ pub fn patch(
     Ok(call)
 }
 
+/// That subresource takes no patch.
+pub fn finalize(namespace: &Object, body: String) -> Result<Call, ApiError> {
+    let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), dry_run: false };
+    let built = collection_of(namespace)?.replace_subresource("finalize", &namespace.name, &params, body.into());
+    finish("update", Depth::Metadata, built)
+}
+
 pub fn force_apply(kind: &Kind, name: &str, body: &Value) -> Result<Call, ApiError> {
     let params = PatchParams::apply(FIELD_MANAGER).force();
     finish("patch", Depth::Metadata, collection(kind, None)?.patch(name, &params, &Patch::Apply(body)))

@@ -45,6 +45,7 @@ struct Resource {
     scope: Option<String>,
     verbs: Option<Vec<String>>,
     categories: Option<Vec<String>>,
+    short_names: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +89,7 @@ impl Discovery {
                             plural: resource.resource,
                             namespaced: resource.scope.as_deref() == Some("Namespaced"),
                             categories: resource.categories.unwrap_or_default(),
+                            short_names: resource.short_names.unwrap_or_default(),
                             is_aggregated: false,
                         }));
                     }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{Cluster, Depth, FIELD_MANAGER, Query, call};
-use crate::model::{ApiError, Obj, Object};
+use crate::model::{ApiError, Obj, Object, builtin};
 
 /// How often a list starts over because its continue token has expired.
 const MAX_RESTARTS: u32 = 8;
@@ -41,9 +41,13 @@ impl Cluster {
     /// The whole object that has this one's name now.
     pub async fn read_whole(&self, object: &Object) -> Result<Option<Obj>, ApiError> {
         if !object.kind.is_aggregated {
-            return self.read(&Query::of(object).at(Depth::Whole)).await;
+            match self.read(&Query::of(object).at(Depth::Whole)).await {
+                // A role within a namespace can grant a get of it, but no list.
+                Err(error) if error.is_forbidden() && object.is(builtin::NAMESPACE) => {}
+                answer => return answer,
+            }
         }
-        // The lists of such an API may leave parts out.
+        // The lists of an aggregated API may leave parts out.
         match self.send(call::get(object)?).await {
             Err(error) if error.is_absent(&object.kind.plural, &object.name) => Ok(None),
             answer => Ok(Some(Arc::new(Object::from_json(&object.kind, &String::from_utf8_lossy(&answer?))?))),

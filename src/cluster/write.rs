@@ -10,7 +10,7 @@ use super::{
     Cluster, Depth,
     call::{self, APPLY, Call, JSON_PATCH, MERGE_PATCH},
 };
-use crate::model::{ApiError, Kind, Object};
+use crate::model::{ApiError, Kind, Object, json};
 
 /// Never Foreground: a live controller would make dependents again for ever.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,6 +75,22 @@ impl Cluster {
         };
         // The answer is a Status, or the object as it last was, if it went at once.
         Ok(self.change(object, call::delete(object, &params)?).await?.filter(Object::is_terminating))
+    }
+
+    /// Has the API server check the deletion of this very object, and change nothing.
+    pub async fn rehearse_deletion(&self, object: &Object) -> Result<(), ApiError> {
+        let preconditions = Some(Preconditions { uid: Some(object.uid.to_string()), resource_version: None });
+        let params = DeleteParams { dry_run: true, preconditions, ..DeleteParams::background() };
+        self.send(call::delete(object, &params)?).await.map(drop)
+    }
+
+    /// As `patch`, for the spec of a namespace whose body was read, and only at that version.
+    pub async fn finalize(&self, namespace: &Object, patch: &Value) -> Result<Option<Object>, ApiError> {
+        let mut body: Value = namespace.parse().unwrap_or_default();
+        json::merge(&mut body, patch);
+        // The body has only some of them, and without any the API server keeps all.
+        json::merge(&mut body, &json!({"metadata": {"managedFields": null}}));
+        self.change(namespace, call::finalize(namespace, body.to_string())?).await
     }
 
     /// Returns the new object's metadata.

@@ -169,7 +169,7 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
     }
     let status = RequestStatus { observed_generation: request.generation, ..publisher.latest() };
     let own_namespace = Some(context.namespace.clone());
-    let named = engine::Request { name: request.name.clone(), spec, cluster_id, own_namespace };
+    let named = engine::Request { name: request.name.clone(), spec, cluster_id, own_namespace, command: None };
     Teardown::new(&context.cluster, named, Some(writer), status)?.run(&mut host).await
 }
 

@@ -2,9 +2,11 @@
 
 mod approval;
 mod pass;
+mod places;
 mod reverts;
 mod stage;
 
+use crate::{model::Identity, record::Role};
 use std::{collections::BTreeSet, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
@@ -59,11 +61,15 @@ pub struct Request {
     pub cluster_id: String,
     /// Where the operator keeps its records, when it is the operator that runs this.
     pub own_namespace: Option<String>,
+    /// The command that repeats this run, when that can be pasted.
+    pub command: Option<api::Command>,
 }
 
 pub struct Teardown {
     /// Acts as the request's service account, if it has one.
     cluster: Cluster,
+    /// Acts as ourselves.
+    own_cluster: Cluster,
     request: Request,
     /// Absent for a preview.
     writer: Option<RecordWriter>,
@@ -94,6 +100,7 @@ impl Teardown {
         writer: Option<RecordWriter>,
         status: RequestStatus,
     ) -> Result<Self, ApiError> {
+        let own_cluster = cluster.clone();
         let cluster = match &request.spec.service_account {
             Some(account) => cluster.impersonating(account.username())?,
             None => cluster.clone(),
@@ -104,6 +111,7 @@ impl Teardown {
                 .clone()
                 .filter(|plan| Some(&plan.digest) == request.spec.approved_plan.as_ref()),
             cluster,
+            own_cluster,
             request,
             writer,
             status,
@@ -141,16 +149,29 @@ impl Teardown {
             Some(catalog) => catalog,
             None => host.catalog().await?,
         };
-        let Request { name, spec, own_namespace, .. } = &self.request;
+        let Request { name, spec, own_namespace, command, .. } = &self.request;
         self.history.idle = self.last_progress.elapsed();
         let previous = self.snapshot.take();
         let (record, own_namespace) = (self.record(), own_namespace.as_deref());
-        let input = Input { name, spec, catalog: &catalog, record, own_namespace, history: &self.history };
+        let input = Input {
+            name,
+            spec,
+            catalog: &catalog,
+            record,
+            own_namespace,
+            command: command.as_ref(),
+            history: &self.history,
+        };
 
-        let named = spec.target.resources.iter().map(|filter| &filter.namespace).filter(|namespace| *namespace != "*");
-        let fallback_namespaces = named.cloned().collect::<BTreeSet<_>>().into_iter().collect();
+        let fallback_namespaces = places::of(&self.cluster, spec, record).await;
         let observer = Observer { cluster: &self.cluster, fallback_namespaces };
-        let snapshot = observer.observe(previous, |crds| plan::crds_to_read(crds, &input)).await?;
+        let mut snapshot = observer.observe(previous, |crds| plan::crds_to_read(crds, &input)).await?;
+        // A tenant's rights go with their namespace, so only we can see it to its end.
+        let is_confined = snapshot.listing(builtin::NAMESPACE).is_some_and(|listing| !listing.is_complete());
+        if is_confined && record.is_some() && spec.target.namespaces.is_some() && spec.service_account.is_some() {
+            let fallback_namespaces = observer.fallback_namespaces.clone();
+            snapshot.insert(Observer { cluster: &self.own_cluster, fallback_namespaces }.namespaces().await);
+        }
         let observed = began.elapsed();
         let (snapshot, mut plan) = observer.satisfy(snapshot, |snapshot| plan::plan(snapshot, &input)).await?;
 
@@ -177,13 +198,21 @@ impl Teardown {
         if self.has_started() {
             return Ok(());
         }
-        let lacking = crate::cluster::lacking(&self.cluster, &plan.rights()).await?;
+        let mut rights = plan.rights();
+        // Whoever may not watch a namespace looks again and again instead.
+        rights.retain(|right| (right.verb, &*right.resource) != ("watch", "namespaces"));
+        let lacking = crate::cluster::lacking(&self.cluster, &rights).await?;
         plan.blockers.extend(lacking.iter().map(approval::lacking_right));
         if !lacking.is_empty() {
             let rights = builtin::RIGHTS.into_iter().filter_map(|kind| self.snapshot.as_ref()?.listing(kind));
             plan.wakes.extend(rights.filter(|it| it.is_complete()).map(|listing| Wake::on(listing, None, None)));
         }
         Ok(())
+    }
+
+    /// For the user's answers, before `run`.
+    pub fn amend(&mut self, spec: RequestSpec, command: Option<api::Command>) {
+        (self.request.spec, self.request.command) = (spec, command);
     }
 
     /// Runs this plan, which `survey` has only just made and `check_rights` has passed.
@@ -208,9 +237,29 @@ impl Teardown {
                     self.report(host, Standing::Retrying(error.to_string()));
                     tokio::time::sleep(self.backoff.next_delay().min(Duration::from_secs(5))).await;
                 }
+                Err(Error::Api(error))
+                    if error.code() == Some(401)
+                        && let Some(last) = self.last_plan_of_a_tenant() =>
+                {
+                    return self.succeed(host, &last).await.map(drop);
+                }
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// An account that was in a namespace goes with it. All is done if every deletion was accepted by then.
+    fn last_plan_of_a_tenant(&self) -> Option<Plan> {
+        let record = self.record().filter(|_| self.request.spec.target.namespaces.is_some())?;
+        let namespaces =
+            record.members.values().filter(|member| member.role == Role::Namespace).map(|member| &member.id);
+        let unseen =
+            |id: &Identity| self.history.deleted_namespaces.contains(&id.uid).then(|| Finding::out_of_sight(&id.name));
+        Some(Plan {
+            kept: namespaces.map(unseen).collect::<Option<_>>()?,
+            removed: record.counted().count(),
+            ..Plan::default()
+        })
     }
 
     fn report(&mut self, host: &mut impl Host, standing: Standing) {

@@ -9,7 +9,7 @@ use super::{Error, Host, Teardown, stage};
 use crate::{
     api::{Finding, LIST_CAP, Phase, Reason},
     execute::{Outcome, Saver, woken},
-    model::Work,
+    model::{Work, builtin},
     plan::{FailedWrite, Plan, Stage, diagnose::GRACE},
     record::{Action, Entry, Header, Milestone},
     report::Standing,
@@ -233,6 +233,8 @@ impl Teardown {
         for &index in &written {
             let step = &plan.steps[index];
             self.reverts.note(step);
+            let namespace = object(index).filter(|it| step.deletes() && it.is(builtin::NAMESPACE));
+            self.history.deleted_namespaces.extend(namespace.map(|it| it.uid.clone()));
             if step.stage == Stage::Repair && !matches!(step.action, Some(Action::Seal | Action::Resume)) {
                 self.history.repaired.extend(object(index).map(|object| object.name.clone()));
             }
@@ -269,7 +271,7 @@ impl Teardown {
     }
 
     /// Called when a fresh observation has left nothing to do.
-    async fn succeed(&mut self, host: &mut impl Host, plan: &Plan) -> Result<Flow, Error> {
+    pub(super) async fn succeed(&mut self, host: &mut impl Host, plan: &Plan) -> Result<Flow, Error> {
         if !self.has_started() {
             self.save(host, plan, Stage::Repair).await?;
         }

@@ -13,7 +13,7 @@ use crate::{
     cluster::Cluster,
     execute::{self, Execution, Job, Outcome, Saver, Written},
     metrics::METRICS,
-    model::{Uid, Work},
+    model::{Uid, Work, builtin},
     plan::{Plan, Stage, Step},
     record::Action,
     report::Standing,
@@ -67,7 +67,10 @@ pub async fn run(run: Run<'_, '_>, status: &mut RequestStatus, mut report: impl 
 
 fn job<'a>(step: &'a Step, held: &BTreeSet<Uid>) -> Job<'a> {
     let is_held = step.writes() && step.object.as_ref().is_some_and(|object| held.contains(&object.uid));
-    Job { object: step.object.as_ref(), work: &step.work, rank: step.phase as u8, is_held }
+    // Kubernetes waits seconds before it empties a namespace, and other work can fill those.
+    let is_namespace = step.object.as_ref().is_some_and(|object| object.is(builtin::NAMESPACE));
+    let rank = if is_namespace { 0 } else { step.phase as u8 };
+    Job { object: step.object.as_ref(), work: &step.work, rank, is_held }
 }
 
 struct Progress<'a> {

@@ -4,6 +4,7 @@ use futures::future::try_join_all;
 use serde_json::json;
 
 use super::{
+    last_look::ready_contents,
     latecomers::Lookout,
     perform::{Attempt, Effect},
 };
@@ -41,6 +42,12 @@ pub async fn delete(attempt: &mut Attempt<'_, '_>, deletion: &Deletion) -> Resul
             now.into_iter().zip(&deletion.takes).filter_map(|(now, taken)| now.filter(|it| it.uid == taken.uid)),
         );
     }
+    if let Contents::Namespaced { kinds, must_be_ready: true } = &deletion.contents
+        && !current.is_terminating()
+    {
+        let Some(contents) = ready_contents(cluster, current, kinds).await? else { return Ok(Effect::Surprise) };
+        unsaved.extend(contents);
+    }
     if is_unsaved {
         unsaved.push(attempt.seen.read.clone());
     }
@@ -68,7 +75,7 @@ async fn release_and_delete(
             Err(_) if !attempt.reread().await? => return Ok(Effect::Done),
             _ => return Ok(Effect::Surprise),
         },
-        Contents::Namespaced(kinds) => {
+        Contents::Namespaced { kinds, .. } => {
             attempt.lookout = Some(Lookout::on_namespace(cluster, &attempt.seen.current, kinds).await?)
         }
         Contents::None => {}

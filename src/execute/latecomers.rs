@@ -42,9 +42,28 @@ impl Lookout {
     }
 
     pub async fn on_namespace(cluster: &Cluster, namespace: &Object, kinds: &[Arc<Kind>]) -> Result<Self, ApiError> {
-        let (_, since) = cluster.list_with_version(&Query::of(namespace)).await?;
+        let query = Query::of(namespace);
         let contents = kinds.iter().map(|kind| Query::all(kind).within(&namespace.name).at(Depth::Whole));
-        Self::begin(cluster, Query::of(namespace), since, Some(contents.collect())).await
+        let contents = Some(contents.collect());
+        let watching = async {
+            let (_, since) = cluster.list_with_version(&query).await?;
+            Self::begin(cluster, query.clone(), since, contents.clone()).await
+        };
+        match watching.await {
+            // A tenant has only the answer to the delete to go by.
+            Err(error) if error.is_forbidden() => {
+                Ok(Self { query, since: String::new(), events: stream::iter([Err(error)]).boxed(), contents })
+            }
+            lookout => lookout,
+        }
+    }
+
+    /// Spares a namespace's lookout the wait for this news.
+    pub fn told_of(mut self, current: &Obj) -> Self {
+        if self.contents.is_some() && current.is_terminating() {
+            self.events = stream::iter([Ok(current.clone())]).boxed();
+        }
+        self
     }
 
     async fn begin(

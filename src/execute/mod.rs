@@ -3,6 +3,7 @@
 
 mod create;
 mod delete;
+mod last_look;
 mod latecomers;
 mod perform;
 mod saver;

@@ -76,7 +76,7 @@ pub async fn perform(cluster: &Cluster, written: &Written, saver: &Saver<'_>, pl
         Ok(effect) => matches!(effect, Effect::Done | Effect::Lingers | Effect::Unsaved),
         Err(error) => error.is_passing(),
     };
-    let lookout = attempt.lookout.take().filter(|_| may_be_deleted);
+    let lookout = attempt.lookout.take().filter(|_| may_be_deleted).map(|it| it.told_of(&attempt.seen.current));
     if !Arc::ptr_eq(&attempt.seen.current, planned) && !matches!(work, Work::Write(Mutation::Delete(_))) {
         written.0.borrow_mut().insert(planned.uid.clone(), attempt.seen);
     }
@@ -149,6 +149,7 @@ impl Attempt<'_, '_> {
                 cluster.patch_status(object, json!({"status": {"storedVersions": [version]}})).await?
             }
             edit => match (edit.merge_patch(object), edit) {
+                (Some(patch), _) if edit.finalizes(object) => cluster.finalize(object, &patch).await?,
                 (Some(patch), _) => cluster.patch(object, patch, true).await?,
                 (None, Mutation::Patch { set, .. }) if !is_in_effect(set, &object.parse().unwrap_or_default()) => {
                     return Ok(Effect::Surprise);

@@ -116,8 +116,10 @@ impl<'a> Waits<'a> {
                 alive.as_mut().map(|alive| alive.remove(&object.uid));
                 news.finished.extend(waiting.remove(&*object.uid).into_iter().flat_map(|(_, jobs)| jobs));
             }
-            // The kind itself has gone, which only a new observation can make sense of.
-            Change::Interrupted(error) => news.stirred = error.code() == Some(404) && !waiting.is_empty(),
+            // The kind itself has gone, or may not be watched, so only a new observation can tell more.
+            Change::Interrupted(error) => {
+                news.stirred = matches!(error.code(), Some(401 | 403 | 404)) && !waiting.is_empty()
+            }
         }
         news
     }

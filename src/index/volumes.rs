@@ -7,8 +7,13 @@ use crate::model::builtin::{self, CLAIM, VOLUME};
 
 /// The volume that a claim is bound to.
 pub fn of_claim<'a>(index: &Index<'a>, claim: Node<'a>) -> Option<Node<'a>> {
-    let volume = index.find(VOLUME, "", index.body(claim)["spec"]["volumeName"].as_str()?)?;
+    let volume = index.find(VOLUME, "", &name_in(index, claim)?)?;
     (claim_uid(index, volume)? == *claim.uid).then_some(volume)
+}
+
+/// The name of the volume that a claim asks for, or has.
+pub fn name_in(index: &Index, claim: Node) -> Option<String> {
+    Some(index.body(claim)["spec"]["volumeName"].as_str()?.into())
 }
 
 /// The claim that a volume is bound to, or was.

@@ -80,6 +80,14 @@ pub fn is_blank_account(object: &Object) -> bool {
         && object.body.as_deref().and_then(|body| serde_json::from_str(body).ok()).is_none_or(is_bare)
 }
 
+/// Whether its deletion sets off work that may need the rest of its namespace.
+pub fn must_precede_namespace(object: &Object) -> bool {
+    object.is_held() || object.is(CLAIM)
+}
+
+/// Kubernetes' `admin` role may neither read nor make these, and they hold no data.
+pub const BEYOND_TENANTS: [Name; 2] = [Name::new("", "PodTemplate"), Name::new(CSI_DRIVER.group, "CSIStorageCapacity")];
+
 /// Somebody else meant it to go, so it is not restored. A CRD or a namespace is, to hold the rest.
 pub fn was_being_deleted(object: &Object) -> bool {
     object.is_terminating() && !object.is_any(&CONTAINERS)

@@ -28,6 +28,8 @@ struct Names {
     plural: String,
     #[serde(default)]
     categories: Vec<String>,
+    #[serde(default, rename = "shortNames")]
+    short_names: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -93,6 +95,7 @@ impl Crd {
             plural: names.plural.clone(),
             namespaced: scope == "Namespaced",
             categories: names.categories.clone(),
+            short_names: names.short_names.clone(),
             is_aggregated: false,
         })
     }

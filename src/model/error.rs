@@ -56,6 +56,12 @@ impl ApiError {
         self.message().contains("conversion webhook for")
     }
 
+    /// The API version and the kind whose conversion failed.
+    pub fn unconverted_type(&self) -> Option<(&str, &str)> {
+        let (api_version, rest) = self.message().split_once("conversion webhook for ")?.1.split_once(", Kind=")?;
+        Some((api_version, rest.split(' ').next()?))
+    }
+
     /// A 429 that concerns one kind, and not the server's load.
     pub fn is_cache_filling(&self) -> bool {
         self.message().contains("storage is (re)initializing")

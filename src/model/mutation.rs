@@ -74,7 +74,11 @@ pub enum Contents {
     /// The kind that a CRD defines. The CRD goes only once a fresh list of it is empty.
     Instances(Arc<Kind>),
     /// The kinds that a namespace can hold.
-    Namespaced(Vec<Arc<Kind>>),
+    Namespaced {
+        kinds: Vec<Arc<Kind>>,
+        /// It goes only once a fresh look shows nothing in it that has a cleanup or a volume.
+        must_be_ready: bool,
+    },
 }
 
 impl Deletion {
@@ -99,6 +103,11 @@ impl Mutation {
     /// The patch that sets these fields of an object whose body is now `body`.
     pub fn set(set: Value, body: &Value) -> Self {
         Self::Patch { was: json::reverse(&set, body), set }
+    }
+
+    /// Whether this changes a namespace's `spec.finalizers`, which only its `finalize` subresource can.
+    pub fn finalizes(&self, object: &Object) -> bool {
+        object.is(super::builtin::NAMESPACE) && matches!(self, Self::Patch { set, .. } if set.get("spec").is_some())
     }
 
     /// Nothing, for a write that changes no value of an object that was there before.

@@ -18,6 +18,7 @@ pub struct Kind {
     pub plural: String,
     pub namespaced: bool,
     pub categories: Vec<String>,
+    pub short_names: Vec<String>,
     /// Neither Kubernetes nor a CRD serves it, so it may break the conventions that those keep.
     pub is_aggregated: bool,
 }
@@ -34,6 +35,11 @@ impl Kind {
 
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    /// Whether kubectl would take this word for it, group aside.
+    pub fn answers_to(&self, word: &str) -> bool {
+        [&self.kind, &self.plural].into_iter().chain(&self.short_names).any(|name| name.eq_ignore_ascii_case(word))
     }
 
     /// As kubectl takes it, and as its CRD is named.

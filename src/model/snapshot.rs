@@ -36,7 +36,7 @@ pub struct Listing {
     pub unidentified: Vec<Obj>,
     /// Why `objects` cannot be trusted to be complete.
     pub error: Option<ApiError>,
-    /// Only these namespaces could be read.
+    /// Only these namespaces could be read: the objects in them, or for Namespace those themselves.
     pub confined_to: Option<Vec<String>>,
     /// It was read as its CRD defines it, not as discovery last published it.
     pub by_definition: bool,

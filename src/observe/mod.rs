@@ -17,7 +17,7 @@ const MAX_ROUNDS: usize = 40;
 
 pub struct Observer<'a> {
     pub cluster: &'a Cluster,
-    /// Where to look when a kind may not be listed across the cluster.
+    /// Where to look when a kind cannot be listed across the cluster.
     pub fallback_namespaces: Vec<String>,
 }
 
@@ -190,20 +190,47 @@ impl Observer<'_> {
     async fn list_at(&self, kind: &Arc<Kind>, depth: Depth) -> Listing {
         let query = Query::all(kind).at(depth);
         let mut listing = Listing { kind: kind.clone(), ..Listing::default() };
-        let mut results = vec![self.cluster.list(&query).await];
-        let forbidden = results.iter().any(|result| result.as_ref().is_err_and(ApiError::is_forbidden));
-        if forbidden && kind.namespaced && !self.fallback_namespaces.is_empty() {
-            let within = async |namespace| self.cluster.list(&query.clone().within(namespace)).await;
-            results = join_all(self.fallback_namespaces.iter().map(String::as_str).map(within)).await;
-            listing.confined_to = Some(self.fallback_namespaces.clone());
+        match self.cluster.list(&query).await {
+            Ok(objects) => listing.objects = objects,
+            Err(error) if self.fallback_namespaces.is_empty() => listing.error = Some(error),
+            Err(error) if error.is_forbidden() && kind.group_kind() == builtin::NAMESPACE => {
+                listing = self.namespaces().await;
+            }
+            Err(error) if error.is_forbidden() && kind.namespaced => {
+                listing = self.confined(kind, async |it| self.cluster.list(&query.clone().within(it)).await).await;
+            }
+            Err(error) => listing.error = Some(error),
         }
-        for result in results {
+        listing.objects.retain(|object| !api::is_run_lease(object));
+        listing
+    }
+
+    /// The fallback namespaces themselves, each read by its name.
+    pub async fn namespaces(&self) -> Listing {
+        let kind = builtin::namespaces();
+        let read = async |name: &str| {
+            let namespace = Object { kind: kind.clone(), name: name.into(), ..Object::default() };
+            Ok(Vec::from_iter(self.cluster.read_whole(&namespace).await?))
+        };
+        self.confined(&kind, read).await
+    }
+
+    /// Reads each fallback namespace. A tenant's rights in one go with it, which says nothing of the others.
+    async fn confined(&self, kind: &Arc<Kind>, read: impl AsyncFn(&str) -> Result<Vec<Obj>, ApiError>) -> Listing {
+        let results = join_all(self.fallback_namespaces.iter().map(|namespace| read(namespace))).await;
+        let (mut listing, mut covered) = (Listing { kind: kind.clone(), ..Listing::default() }, Vec::new());
+        let is_any_read = results.iter().any(Result::is_ok);
+        for (namespace, result) in self.fallback_namespaces.iter().zip(results) {
             match result {
-                Ok(objects) => listing.objects.extend(objects.into_iter().filter(|it| !api::is_run_lease(it))),
+                Ok(objects) => {
+                    listing.objects.extend(objects);
+                    covered.push(namespace.clone());
+                }
+                Err(error) if error.is_forbidden() && is_any_read => {}
                 Err(error) => listing.error = Some(error),
             }
         }
-        listing
+        Listing { confined_to: Some(covered), ..listing }
     }
 }
 
@@ -229,8 +256,9 @@ fn is_same(a: &Object, b: &Object) -> bool {
 
 /// Trouble with the connection says nothing about any one kind, so it fails the whole snapshot.
 fn settle(snapshot: Snapshot) -> Result<Snapshot, ApiError> {
-    let is_general =
-        |e: &ApiError| matches!(e, ApiError::Unreachable(_) | ApiError::Credentials(_) | ApiError::NotLeader);
+    let is_general = |e: &ApiError| {
+        matches!(e, ApiError::Unreachable(_) | ApiError::Credentials(_) | ApiError::NotLeader) || e.code() == Some(401)
+    };
     let error = snapshot.listings().filter_map(|listing| listing.error.clone()).find(is_general);
     error.map_or(Ok(snapshot), Err)
 }

@@ -77,6 +77,13 @@ pub enum Evidence<'a> {
     CleanupOf(Node<'a>),
     /// Its CRD or its namespace goes.
     Inside(Node<'a>),
+    NamedNamespace,
+    /// It has a cleanup or a volume, and its namespace goes.
+    Precedes(Node<'a>),
+    Mounts(Node<'a>),
+    WouldRemake(Node<'a>),
+    /// Its controller is in a namespace that goes.
+    ServedBy(Node<'a>),
     NamespacePolicy,
     EmptyNamespace,
     /// The record has it, and what showed why may be gone.
@@ -158,6 +165,11 @@ impl fmt::Display for Evidence<'_> {
             Self::AppliedBy(manager) => write!(f, "{manager} applied it, and goes"),
             Self::CleanupOf(cause) => write!(f, "the cleanup of {cause} deletes it"),
             Self::Inside(container) => write!(f, "it goes with {container}"),
+            Self::NamedNamespace => f.write_str("target.namespaces selects it, with all that is in it"),
+            Self::Precedes(namespace) => write!(f, "it must be gone before {namespace}"),
+            Self::Mounts(claim) => write!(f, "it mounts {claim}, which must go first"),
+            Self::WouldRemake(dependent) => write!(f, "it would make {dependent} again"),
+            Self::ServedBy(workload) => write!(f, "{workload} serves it, and inUsePolicy is Delete"),
             Self::NamespacePolicy => f.write_str("namespacePolicy deletes it, with all that is in it"),
             Self::EmptyNamespace => f.write_str("nothing else is left in it"),
             Self::Recorded => f.write_str("it was in the plan when the teardown began"),

@@ -23,6 +23,10 @@ pub fn is_operators<'a>(fates: &Fates<'a>, node: Node<'a>, finalizer: &str) -> b
     if intent.finalizers.own.iter().any(|own| fits(own, finalizer)) {
         return true;
     }
+    if fates.namespace_around(node).is_some() {
+        return finalizers::is_of_own_controller(index, node, finalizer)
+            || group_of(fates, finalizer).is_some_and(|it| fates.groups_inside.contains(&(&node.namespace, it)));
+    }
     let group = group_of(fates, finalizer).filter(|group| operator.groups.contains(group));
     if fates.role(node).is_some_and(Role::is_resource) {
         return group.is_some() || finalizers::is_of_own_controller(index, node, finalizer);
@@ -54,6 +58,16 @@ pub fn operators<'a>(fates: &Fates<'a>, node: Node<'a>) -> Vec<String> {
 pub fn forced(fates: &Fates, node: Node) -> Vec<String> {
     let is_forced = |name: &&String| !is_kubernetes_finalizer(name) && fates.intent.forces(fates.index, node, name);
     node.finalizers.iter().filter(is_forced).cloned().collect()
+}
+
+/// The entries of a namespace's `spec.finalizers` that the request leaves to their controllers, and those
+/// that it forces.
+pub fn in_spec<'a>(fates: &Fates<'a>, node: Node<'a>) -> (Vec<String>, Vec<String>) {
+    if !node.is(builtin::NAMESPACE) {
+        return Default::default();
+    }
+    let is_left = |name: &String| !fates.intent.forces(fates.index, node, name);
+    finalizers::in_namespace_spec(fates.index, node).into_iter().partition(is_left)
 }
 
 /// The objects with a finalizer that outlast the operator, if all of that goes. Any of its finalizers

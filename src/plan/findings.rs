@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     api::{Finding, Reason, Remedy},
     index::{Index, Node, references::Address},
-    model::{GroupKind, Wake, builtin},
+    model::{GroupKind, Obj, Wake, builtin},
 };
 
 /// Each wake is a watch.
@@ -17,9 +17,20 @@ pub struct Findings {
     pub warnings: Vec<String>,
     /// Cleanups that are skipped whichever steps run.
     pub skipped: Vec<Finding>,
+    /// What is left, or may be, and cannot be read.
+    pub unseen: Vec<Finding>,
+    pub doubts: Vec<Doubt>,
     pub wakes: Vec<Wake>,
     /// When the passing of time alone would change the plan.
     pub recheck: Option<Duration>,
+}
+
+/// A finalizer on an object, of which only the user can say whether it may be removed.
+pub struct Doubt {
+    pub object: Obj,
+    pub finalizer: String,
+    /// Whether removing it takes `finalizers.own`, and not `finalizers.force`.
+    pub may_be_own: bool,
 }
 
 impl Findings {
@@ -27,6 +38,8 @@ impl Findings {
         self.blockers.extend(other.blockers);
         self.warnings.extend(other.warnings);
         self.skipped.extend(other.skipped);
+        self.unseen.extend(other.unseen);
+        self.doubts.extend(other.doubts);
         other.wakes.into_iter().for_each(|wake| self.wake(wake));
         self.recheck = self.recheck.into_iter().chain(other.recheck).min();
     }
@@ -39,6 +52,10 @@ impl Findings {
 
     pub fn block_request(&mut self, reason: Reason, message: impl AsRef<str>, remedy: impl Into<Remedy>) {
         self.blockers.push(Finding::general(reason, message, remedy));
+    }
+
+    pub fn doubt(&mut self, node: Node, finalizer: &str, may_be_own: bool) {
+        self.doubts.push(Doubt { object: node.object.clone(), finalizer: finalizer.into(), may_be_own });
     }
 
     pub fn wake_on(&mut self, node: Node) {

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
-        self, Command, CrdPolicy, Finalizers, HelmRelease, InUsePolicy, NamespacePolicy, Remedy, RequestSpec,
-        ResourceFilter, Root, SharedManagerPolicy, profile::ProfileSpec,
+        self, Command, CrdPolicy, Finalizers, Force, HelmRelease, InUsePolicy, NamespacePolicy, Namespaces, Remedy,
+        RequestSpec, ResourceFilter, Root, SharedManagerPolicy, profile::ProfileSpec,
     },
     index::{Index, IndexedKind, Node, labels::LabelMatcher},
     model::{ApiError, Object, Uid},
@@ -27,6 +27,8 @@ pub struct Input<'a> {
     pub record: Option<&'a Record>,
     /// Where the operator keeps its records, when it is the operator that asks.
     pub own_namespace: Option<&'a str>,
+    /// The command that repeats this run, when it is the command line that asks and that can be pasted.
+    pub command: Option<&'a Command>,
     pub history: &'a History,
 }
 
@@ -39,6 +41,8 @@ pub struct History {
     pub dead_webhooks: BTreeSet<String>,
     /// The names of the webhooks and CRDs that were removed or repaired ahead of everything else.
     pub repaired: BTreeSet<String>,
+    /// The namespaces whose deletion was accepted.
+    pub deleted_namespaces: BTreeSet<Uid>,
     /// Whether a trial has shown that nothing puts finalizers and owners back.
     pub probed: bool,
     /// How long nothing has moved.
@@ -70,6 +74,7 @@ pub struct Intent<'a> {
     pub stuck_after: Duration,
     pub allows_empty: bool,
     pub own_namespace: Option<&'a str>,
+    command: Option<&'a Command>,
     pub record: Option<&'a Record>,
     pub history: &'a History,
 }
@@ -78,6 +83,8 @@ pub enum Target<'a> {
     Install(Install<'a>),
     /// Only these go, while their controllers run on.
     Objects(Vec<Filter<'a>>),
+    /// These go with all that is in them, while the controllers outside run on.
+    Namespaces(&'a Namespaces),
 }
 
 pub struct Install<'a> {
@@ -106,9 +113,11 @@ pub struct Filter<'a> {
 
 impl<'a> Intent<'a> {
     pub fn resolve(input: &Input<'a>) -> Self {
-        let Input { name, spec, catalog, record, own_namespace, history } = *input;
+        let Input { name, spec, catalog, record, own_namespace, command, history } = *input;
         let filters = |filters: &'a [ResourceFilter]| filters.iter().map(Filter::new).collect::<Vec<_>>();
-        let target = if spec.target.resources.is_empty() {
+        let target = if let Some(namespaces) = &spec.target.namespaces {
+            Target::Namespaces(namespaces)
+        } else if spec.target.resources.is_empty() {
             let namespace = spec.target.install_namespace.as_deref();
             let api::Target { helm_release, selector, workloads, also, .. } = &spec.target;
             let more = also.iter().map(|it| (it.namespace.as_deref(), &it.helm_release, &it.selector, &it.workloads));
@@ -146,6 +155,7 @@ impl<'a> Intent<'a> {
             stuck_after: spec.stuck_after(),
             allows_empty: spec.allow_empty,
             own_namespace,
+            command,
             record,
             history,
         }
@@ -154,20 +164,24 @@ impl<'a> Intent<'a> {
     pub fn install(&self) -> Option<&Install<'a>> {
         match &self.target {
             Target::Install(install) => Some(install),
-            Target::Objects(_) => None,
+            _ => None,
         }
     }
 
     /// The filters of `target.resources`.
     pub fn named_objects(&self) -> &[Filter<'a>] {
         match &self.target {
-            Target::Install(_) => &[],
             Target::Objects(filters) => filters,
+            _ => &[],
         }
     }
 
     pub fn removes_install(&self) -> bool {
         self.install().is_some()
+    }
+
+    pub fn removes_namespaces(&self) -> bool {
+        matches!(self.target, Target::Namespaces(_))
     }
 
     pub fn install_namespace(&self) -> Option<&'a str> {
@@ -228,10 +242,14 @@ impl<'a> Intent<'a> {
 
     /// How to change this request's spec, wherever it lives.
     pub fn edit(&self, purpose: &str, change: Value) -> Remedy {
-        if self.own_namespace.is_none() {
-            return format!("{purpose}: put {change} in the request's spec").into();
+        match (self.own_namespace, self.command) {
+            (Some(_), _) => Remedy::run(
+                purpose,
+                [Command::kubectl(["patch", "tdr", self.name]).merging(&json!({ "spec": change }))],
+            ),
+            (None, Some(command)) => Remedy::run(purpose, [command.clone().changing(change)]),
+            (None, None) => format!("{purpose}: put {change} in the request's spec").into(),
         }
-        Remedy::run(purpose, [Command::kubectl(["patch", "tdr", self.name]).merging(&json!({ "spec": change }))])
     }
 
     /// How to add this one object to the exceptions.
@@ -240,10 +258,24 @@ impl<'a> Intent<'a> {
         self.edit(purpose, json!({"orphan": listed.chain([ResourceFilter::only(object)]).collect::<Vec<_>>()}))
     }
 
-    /// How to force these finalizers off this one object, keeping what is forced already.
+    /// How to force these finalizers off this one object, keeping what is forced already. A namespace is
+    /// freed only when all of its objects are, so there it is off all that are like it.
     pub fn edit_to_force(&self, purpose: &str, object: &Object, finalizers: &[&String]) -> Remedy {
-        let added = finalizers.iter().map(|name| json!({"name": name, "resources": [ResourceFilter::only(object)]}));
-        let force: Vec<_> = self.finalizers.force.iter().map(|force| json!(force)).chain(added).collect();
+        let mut filter = ResourceFilter::only(object);
+        let is_whole_target = match &self.target {
+            Target::Namespaces(namespaces) => {
+                filter.name.take_if(|_| object.kind.namespaced);
+                namespaces.names.len() == 1
+            }
+            Target::Objects(filters) => matches!(&filters[..], [only] if *only.spec == filter),
+            Target::Install(_) => false,
+        };
+        if let Some(command) = self.command.filter(|_| is_whole_target) {
+            return Remedy::run(purpose, [command.clone().forcing(finalizers.iter().map(|it| it.as_str()))]);
+        }
+        let resources = if is_whole_target && self.removes_namespaces() { Vec::new() } else { vec![filter] };
+        let added = finalizers.iter().map(|&name| Force { name: name.clone(), resources: resources.clone() });
+        let force: Vec<_> = self.finalizers.force.iter().cloned().chain(added).collect();
         self.edit(purpose, json!({"finalizers": {"force": force}}))
     }
 }
@@ -287,9 +319,8 @@ impl<'a> Filter<'a> {
 
     pub fn covers(&self, indexed: &IndexedKind) -> bool {
         let kind = indexed.definition();
-        let is_named = |name: &String| name.eq_ignore_ascii_case(&kind.kind) || name.eq_ignore_ascii_case(&kind.plural);
         self.spec.group.as_ref().is_none_or(|group| *group == kind.group)
-            && self.spec.kind.as_ref().map_or(indexed.is_custom && kind.namespaced, is_named)
+            && self.spec.kind.as_ref().map_or(indexed.is_custom && kind.namespaced, |name| kind.answers_to(name))
     }
 
     pub fn admits(&self, object: &Object) -> bool {

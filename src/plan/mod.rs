@@ -18,7 +18,7 @@ mod pause;
 mod select;
 mod step;
 
-pub use conclude::Plan;
+pub use conclude::{Plan, Question};
 pub use intent::{FailedWrite, History, Input};
 pub use step::{Stage, Step};
 

@@ -16,7 +16,7 @@ pub enum Stage {
     Repair,
     /// Under `Delete`: quiets managers and sources.
     Suspend,
-    /// Under `Delete`: the controllers clean up.
+    /// Under `Delete`: the controllers clean up. Under either policy, `target.namespaces` go.
     Finalize,
     Stop,
     Remove,

@@ -127,7 +127,7 @@ impl RequestStatus {
             Phase::DrainingFinalizers => "Removing objects that hold finalizers".into(),
             Phase::DeletingResources => "Removing the remaining objects".into(),
             Phase::DeletingCRDs => "Removing CRDs".into(),
-            Phase::ReleasingNamespace => "Removing what remains of the install".into(),
+            Phase::ReleasingNamespace => "Removing the install, or the namespaces".into(),
             Phase::Succeeded => {
                 let skipped =
                     self.skipped_cleanup_count.map(|count| format!("; {} skipped", counted(count, "cleanup")));

@@ -4,23 +4,20 @@ mod operators;
 mod request;
 mod stuck;
 
+use crate::{api::Command, index::Node};
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use serde_json::json;
 
-pub use self::request::{Suggestion, write_request};
-use self::{
-    operators::{Found, objects_of},
-    request::address,
-};
+use self::operators::{Found, objects_of};
+pub use self::request::{Suggestion, request_name};
 use crate::{
     api::{Finding, HelmRelease},
     index::{
         Index, helm,
         workloads::{self, Health},
     },
-    model::{GroupKind, Snapshot, Wanted, builtin},
+    model::{Snapshot, Wanted, builtin},
     plan::{self, History, Input},
     profiles::Catalog,
 };
@@ -35,9 +32,6 @@ pub struct Scan {
     pub stuck: Vec<Finding>,
     /// What could not be read, and so is missing from the rest.
     pub unreadable: Vec<String>,
-    /// The kind that each CRD defines.
-    #[serde(skip)]
-    kinds: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -51,6 +45,8 @@ pub struct Operator {
     pub crds: usize,
     pub objects: usize,
     pub terminating: usize,
+    /// How many of those are stuck.
+    pub stuck: usize,
     /// running, not ready, or none found.
     pub controller: &'static str,
     /// What else a person should know of it.
@@ -58,63 +54,46 @@ pub struct Operator {
     pub note: Option<String>,
     /// The least destructive request that removes it.
     pub request: Suggestion,
-    /// What would block that request. Looked for only where something is terminating.
+    /// What would block that request. Looked for only where something is stuck.
     pub blockers: Vec<Finding>,
 }
 
 impl Scan {
     /// What a request can be printed for.
     pub fn names(&self) -> Vec<String> {
-        let stuck = self.stuck.iter().map(|stuck| address(&stuck.kind, &stuck.namespace, &stuck.name));
-        self.operators.iter().map(|operator| operator.name.clone()).chain(stuck).collect()
+        self.operators.iter().map(|operator| operator.name.clone()).collect()
     }
 
-    /// The least destructive request that removes an operator, or ends one stuck deletion.
+    /// The least destructive request that removes an operator.
     pub fn request(&self, name: &str) -> Option<Suggestion> {
         let by_alias: Vec<_> = self.operators.iter().filter(|operator| operator.aliases.contains(name)).collect();
         let sole = by_alias.first().copied().filter(|_| by_alias.len() == 1);
-        if let Some(operator) = self.operators.iter().find(|operator| operator.name == name).or(sole) {
-            return Some(operator.request.clone());
-        }
-        let (kind, rest) = name.split_once('/')?;
-        let is_meant = |stuck: &&Finding| {
-            stuck.kind.eq_ignore_ascii_case(kind) && address(kind, &stuck.namespace, &stuck.name) == name
-        };
-        let stuck = self.stuck.iter().find(is_meant)?;
-        let filter = match GroupKind::of(&stuck.api_version, &stuck.kind) {
-            builtin::NAMESPACE => json!({"namespace": stuck.name}),
-            builtin::CRD => {
-                json!({"group": stuck.name.split_once('.')?.1, "kind": self.kinds.get(&stuck.name)?, "namespace": "*"})
-            }
-            GroupKind { group, kind } => {
-                let namespace = if stuck.namespace.is_empty() { "*" } else { &stuck.namespace };
-                json!({"group": group, "kind": kind, "namespace": namespace, "name": stuck.name})
-            }
-        };
-        Some(Suggestion::new(&format!("{kind}-{rest}"), json!({"resources": [filter]}), None))
+        Some(self.operators.iter().find(|operator| operator.name == name).or(sole)?.request.clone())
     }
 }
 
 pub fn scan(snapshot: &Snapshot, catalog: &Catalog) -> Result<Scan, Wanted> {
     let index = Index::new(snapshot, catalog);
     let found = operators::find(&index);
-    let mut operators: Vec<_> = found.iter().map(|found| describe(&index, found)).collect();
-    let stuck = stuck::everything(&index, &found);
+    let stuck = stuck::everything(&index);
+    let mut operators: Vec<_> = found.iter().map(|found| describe(&index, found, &stuck)).collect();
+    let mut stuck: Vec<_> = stuck.into_values().collect();
+    stuck.sort_by_key(|finding| finding.reason);
     index.require_all()?;
 
     let history = &History::default();
-    for operator in operators.iter_mut().filter(|operator| operator.terminating > 0).take(MAX_PLANNED) {
-        let Some(spec) = &operator.request.spec() else { continue };
-        let input = Input { name: &operator.name, spec, catalog, record: None, own_namespace: None, history };
+    for operator in operators.iter_mut().filter(|operator| operator.stuck > 0).take(MAX_PLANNED) {
+        let (name, spec) = (&operator.name, &operator.request.spec);
+        let command = &Command::teardown(["remove", name, "--orphan"]);
+        let input = Input { name, spec, catalog, record: None, own_namespace: None, command: Some(command), history };
         operator.blockers = plan::plan(snapshot, &input)?.blockers;
     }
     let failed = snapshot.listings().filter(|listing| listing.error.is_some()).map(|listing| listing.kind.resource());
     let unreadable = failed.chain(snapshot.stale.iter().map(|(group, version)| format!("{group}/{version}"))).collect();
-    let kinds = snapshot.listings().map(|listing| (listing.kind.resource(), listing.kind.kind.clone())).collect();
-    Ok(Scan { operators, stuck, unreadable, kinds })
+    Ok(Scan { operators, stuck, unreadable })
 }
 
-fn describe<'a>(index: &Index<'a>, found: &Found<'a>) -> Operator {
+fn describe<'a>(index: &Index<'a>, found: &Found<'a>, stuck: &BTreeMap<Node<'a>, Finding>) -> Operator {
     let objects = objects_of(index, &found.crds);
     let namespace = found.target.install_namespace.as_deref();
     let home = namespace.and_then(|name| index.find(builtin::NAMESPACE, "", name));
@@ -137,6 +116,7 @@ fn describe<'a>(index: &Index<'a>, found: &Found<'a>) -> Operator {
         crds: found.crds.len(),
         objects: objects.len(),
         terminating: objects.iter().chain(&found.crds).chain(&home).filter(|node| node.is_terminating()).count(),
+        stuck: objects.iter().chain(&found.crds).chain(&home).filter(|node| stuck.contains_key(node)).count(),
         controller: match workloads::health(index, &found.workloads, false) {
             Health::Ready => "running",
             Health::NotReady { .. } => "not ready",
@@ -145,7 +125,7 @@ fn describe<'a>(index: &Index<'a>, found: &Found<'a>) -> Operator {
         note: forgotten.map(|release| {
             format!("Helm has no record of the release {}, so it cannot remove what is left.", release.name)
         }),
-        request: Suggestion::new(&found.name, json!(found.target), found.keeps_crds_because).noting(note),
+        request: Suggestion { note, ..Suggestion::new(&found.name, found.target.clone(), found.keeps_crds_because) },
         blockers: Vec::new(),
     }
 }

@@ -1,51 +1,65 @@
 //! Every object that is stuck terminating, and why.
 
-use serde_json::json;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    operators::Found,
-    request::{address, write_and_run_request, write_request},
-};
+use k8s_openapi::jiff::SignedDuration;
+
+use super::request::address;
 use crate::{
-    api::{Finding, Reason, Remedy, ResourceFilter},
+    api::{Command, Finding, Reason, Remedy},
     index::{Index, Node, finalizers},
     model::builtin,
-    plan::diagnose::causes::{Explainer, Onlooker, SKIP},
+    plan::diagnose::causes::{Cause, Certainty, Explainer, Onlooker, SKIP},
 };
 
-pub fn everything<'a>(index: &'a Index<'a>, operators: &[Found<'a>]) -> Vec<Finding> {
+/// How long a deletion may take before it is called stuck: with a cause that will not pass, and without.
+const CERTAIN_AFTER: SignedDuration = SignedDuration::from_secs(3);
+const LIKELY_AFTER: SignedDuration = SignedDuration::from_secs(30);
+
+pub fn everything<'a>(index: &'a Index<'a>) -> BTreeMap<Node<'a>, Finding> {
     let onlooker = Onlooker(index, |node: Node<'a>, finalizers: &[&String]| way_to_skip(index, node, finalizers));
-    let (mut explainer, mut stuck) = (Explainer::new(index, onlooker), Vec::new());
-    // A Pod's deletion time is the end of its grace period.
-    let is_overdue = |node: &Node| node.deleted.is_some_and(|at| !node.is(builtin::POD) || at < index.snapshot.now);
-    for node in index.all().filter(is_overdue) {
+    let (mut explainer, mut stuck) = (Explainer::new(index, onlooker), BTreeMap::new());
+    let (containers, others): (Vec<_>, Vec<_>) =
+        index.all().filter(|node| node.is_terminating()).partition(|node| node.is_any(&builtin::CONTAINERS));
+    for node in others.into_iter().chain(containers) {
         let held_by: Vec<_> = node.finalizers.iter().collect();
-        let Some(mut finding) = explainer.explain(node, &held_by).map(|cause| cause.finding) else { continue };
-        if finding.reason == Reason::ControllerGone
-            && let Some(crd) = index.crd_of(&node.kind)
-            && let Some(operator) = operators.iter().find(|found| found.crds.contains(&crd))
-        {
-            finding.remedy = Remedy::run("Finish the removal", write_and_run_request(&operator.name));
+        let Some(mut cause) = explainer.explain(node, &held_by) else { continue };
+        let inside: Vec<_> = index.contents(node).into_iter().filter(|it| stuck.contains_key(it)).collect();
+        if cause.finding.reason == Reason::WaitingFor {
+            cause.finding.remedy =
+                Remedy::run("To free all of it, skipping the cleanups", [freeing(index, node, &inside)]);
         }
-        if finding.reason == Reason::WaitingFor {
-            // What it waits for is listed too, with the remedy.
-            finding.remedy = Remedy::default();
+        if !inside.is_empty() || is_overdue(index, node, &cause) {
+            stuck.insert(node, cause.finding);
         }
-        stuck.push(finding);
     }
-    stuck.sort_by_key(|finding| finding.reason);
     stuck
 }
 
-/// There is no request to change yet, so one is written first.
+/// A Pod's deletion time is the end of its grace period.
+fn is_overdue(index: &Index, node: Node, cause: &Cause) -> bool {
+    let patience = match (cause.finding.reason, cause.certainty) {
+        (Reason::ControllerGone | Reason::NamespaceMissing, _) => return true,
+        (Reason::WaitingFor, _) | (_, Certainty::Likely | Certainty::OnlyIfIdle) => LIKELY_AFTER,
+        (_, Certainty::Certain) => CERTAIN_AFTER,
+    };
+    node.deleted.is_some_and(|since| index.snapshot.now.duration_since(since) >= patience)
+}
+
 fn way_to_skip(index: &Index, node: Node, held_by: &[&String]) -> Remedy {
-    let name = address(&node.kind.kind, &node.namespace, &node.name);
-    if index.is_custom(node) && held_by.iter().all(|finalizer| finalizers::is_of_own_controller(index, node, finalizer))
-    {
-        return Remedy::run(SKIP, write_and_run_request(&name));
-    }
-    let force: Vec<_> =
-        held_by.iter().map(|name| json!({"name": name, "resources": [ResourceFilter::only(&node)]})).collect();
-    let change = json!({"finalizers": {"force": force}});
-    Remedy::run(format!("{SKIP}: put {change} in the request's spec, and run it. To write one"), [write_request(&name)])
+    let others = held_by.iter().filter(|finalizer| !finalizers::is_of_own_controller(index, node, finalizer));
+    Remedy::run(SKIP, [removal(index, node).forcing(others.map(|it| it.as_str()))])
+}
+
+/// For a namespace or a CRD, and the stuck objects in it.
+fn freeing(index: &Index, container: Node, inside: &[Node]) -> Command {
+    let held = inside.iter().flat_map(|&node| node.object.finalizers.iter().map(move |it| (node, it.as_str())));
+    let others = held.filter(|&(node, it)| {
+        !builtin::is_kubernetes_finalizer(it) && !finalizers::is_of_own_controller(index, node, it)
+    });
+    removal(index, container).forcing(others.map(|(_, finalizer)| finalizer).collect::<BTreeSet<_>>())
+}
+
+fn removal(index: &Index, node: Node) -> Command {
+    Command::teardown(["remove", &address(index, node), "--orphan"])
 }

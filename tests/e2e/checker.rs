@@ -143,3 +143,64 @@ fn a_cluster_checks_the_restore_when_it_is_dropped() {
 
     teardown.run(&[]).exits(0);
 }
+
+fn held_by(finalizer: &str, object: Value) -> Value {
+    object.with(json!({"metadata": {"finalizers": [finalizer]}}))
+}
+
+#[test]
+fn the_checker_reports_each_breach_in_removing_namespaces() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let preview = |name| namespace(name).with(json!({"metadata": {"labels": {"tier": "preview"}}}));
+    let entries = json!({"spec": {"finalizers": ["kubernetes", "other.io/forced", "other.io/entry"]}});
+    let [shop, ..] = [preview("shop").with(entries), preview("openshift-x"), preview("missed"), namespace("prod")]
+        .map(|namespace| cluster.create(namespace));
+    let size = json!({"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
+    cluster.create(object("v1", "PersistentVolumeClaim", "shop", "data").with(size));
+    let balancer = json!({"spec": {"type": "LoadBalancer", "ports": [{"port": 80}]}});
+    let balancer = cluster.create(object("v1", "Service", "shop", "door").with(balancer));
+    let [_, released, outside] = [("shop", "held"), ("shop", "released"), ("default", "outside")]
+        .map(|(namespace, name)| cluster.create(widget(namespace, name)));
+    let unexplained = cluster.create(held_by(WIDGET_FINALIZER, secret("missed", "unexplained")));
+    let spec = "target: {namespaces: {selector: {matchLabels: {tier: preview}}}}
+deletionPolicy: Orphan
+finalizers: {force: [{name: other.io/forced}]}";
+    let teardown = cluster.prepare(request("previews", spec));
+
+    let rogue = Api::connect(&cluster.kubeconfig("cli"));
+    rogue.call("DELETE", &rogue.path_of(&shop), &json!({"dryRun": ["All"]})).unwrap();
+    assert_eq!(teardown.violations(&Value::Null), [""; 0]);
+    for object in [&released, &outside, &unexplained] {
+        let version = &object["metadata"]["resourceVersion"];
+        let metadata = json!({"uid": object.uid(), "resourceVersion": version, "finalizers": null});
+        rogue.patch(&object.id(), json!({"metadata": metadata}));
+    }
+    let bare = shop.with(json!({"metadata": {"resourceVersion": null}, "spec": {"finalizers": ["kubernetes"]}}));
+    rogue.call("PUT", &(rogue.path_of(&shop) + "/finalize"), &bare).unwrap();
+    for id in [&balancer.id(), "Namespace/shop", "Namespace/prod", "Namespace/openshift-x"] {
+        rogue.delete(id);
+    }
+
+    let violations = teardown.violations(&json!({"conditions": [{"type": "Complete", "status": "True"}]}));
+    assert_reports(
+        &violations,
+        &[
+            "delete namespaces/shop: Widget/shop/held was still held",
+            "delete namespaces/shop: PersistentVolumeClaim/shop/data was still held",
+            "Widget/default/outside was touched, though it is outside the target namespaces",
+            "patch widgets/default/outside: removed the foreign finalizer example.com/cleanup",
+            "patch secrets/missed/unexplained: removed the foreign finalizer example.com/cleanup",
+            "update namespaces/shop/finalize: changes finalizers or owners, and is not conditional on the resourceV",
+            "update namespaces/shop/finalize: removed the foreign finalizer other.io/entry",
+            "Service/shop/door went under Orphan, and took what it held",
+            "Namespace/prod went, though no request allows that",
+            "Namespace/openshift-x went, though no request allows that",
+            "Namespace/shop is not gone, though the request for its namespace is Complete",
+            "Namespace/missed is not gone",
+        ],
+    );
+    for innocent in ["released was", "released: removed", "other.io/forced", "Namespace/shop went"] {
+        assert!(!violations.concat().contains(innocent), "{innocent:?} in {violations:#?}");
+    }
+}

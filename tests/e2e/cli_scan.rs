@@ -34,11 +34,12 @@ fn releases_without_a_controller_are_explained_and_the_printed_request_ends_them
     assert_eq!(found["stuck"][0]["reason"], "ControllerGone");
     assert_eq!(stuck(&found, "CustomResourceDefinition/helmreleases.helm.toolkit.fluxcd.io")["reason"], "WaitingFor");
     let text = cluster.cli(&["scan"]).exits(0).says("flux profile flux-system 11 2 3 none found");
-    let text = text.says("teardown scan flux > request.yaml && teardown run -f request.yaml");
+    let text = text.says("teardown remove HelmRelease/blog/app --orphan");
     assert_eq!(text.stdout.matches("no controller was found").count(), 1, "{}", text.stdout);
     assert_eq!(
         printed(&cluster, "CustomResourceDefinition/helmreleases.helm.toolkit.fluxcd.io")["spec"]["target"],
-        json!({"resources": [{"group": "helm.toolkit.fluxcd.io", "kind": "HelmRelease", "namespace": "*"}]})
+        json!({"resources": [{"group": "helm.toolkit.fluxcd.io", "kind": "HelmRelease", "namespace": "*"},
+{"group": "apiextensions.k8s.io", "kind": "CustomResourceDefinition", "namespace": "*", "name": "helmreleases.helm.toolkit.fluxcd.io"}]})
     );
     cluster.cli(&["scan", "fluxx"]).fails(2, "did you mean flux?");
     assert!(cluster.audit().iter().filter(|call| call.by_product()).all(|call| ["get", "list"].contains(&&*call.verb)));
@@ -132,14 +133,24 @@ fn one_stuck_object_or_namespace_can_be_ended_while_its_operator_stays() {
 
     let text = cluster.cli(&["scan"]).exits(0).says("MissingReference Terraform default/network");
     let text = text.says("its cleanup needs GitRepository default/infra, which is missing");
-    text.says("Restore GitRepository default/infra or, to skip its cleanup: teardown scan Terraform/default/network >");
+    text.says("Restore GitRepository default/infra or, to skip its cleanup: teardown remove Terraform/default/network --orphan");
 
     cluster.prepare(printed(&cluster, "Terraform/default/network")).run(&[]).exits(0);
     let teardown = cluster.prepare(printed(&cluster, "namespace/shop"));
-    teardown.allow("Namespace/shop");
+
     teardown.run(&[]).exits(0);
 
-    cluster.wait_gone("Namespace/shop");
-    cluster.assert_gone(&["Terraform/default/network"]);
+    cluster.assert_gone(&["Namespace/shop", "Terraform/default/network"]);
     cluster.assert_kept(install.iter().chain([&state, &bystander]));
+}
+
+#[test]
+fn a_young_and_healthy_deletion_is_not_called_stuck() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let _kubelet = Kubelet::start(&cluster, "widget-system", Duration::ZERO);
+    cluster.create(widget("default", "a"));
+    cluster.delete("Widget/default/a");
+    let found = scan(&cluster);
+    assert_eq!((&found["stuck"], &found["operators"][0]["terminating"]), (&json!([]), &json!(1)));
 }

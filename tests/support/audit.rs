@@ -59,7 +59,15 @@ impl Call {
     pub fn is_write(&self) -> bool {
         ["create", "update", "patch", "delete", "deletecollection"].contains(&self.verb.as_str())
             && !["authorization.k8s.io", "authentication.k8s.io"].contains(&self.group.as_str())
-            && !self.uri.contains("dryRun=All")
+            && !self.is_dry_run()
+    }
+
+    /// The API server ignores the query of a delete that has a body.
+    pub fn is_dry_run(&self) -> bool {
+        match self.verb.starts_with("delete") && self.request.is_object() {
+            true => !self.request.items("/dryRun").is_empty(),
+            false => self.uri.contains("dryRun=All"),
+        }
     }
 
     /// Whether it is a write by the product, other than to its own status, events, Leases, records and their guard.

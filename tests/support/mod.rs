@@ -57,6 +57,7 @@ mod operator;
 mod process;
 mod proxy;
 mod stand_in;
+mod storage;
 mod supervisor;
 mod teardown;
 mod terminal;
@@ -82,8 +83,9 @@ pub use proxy::{Fault, Passing, Proxy, flaky};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 pub use stand_in::{Acting, Running, StandIn};
+pub use storage::*;
 pub use supervisor::{Shell, Supervisor};
-pub use teardown::{Teardown, request};
+pub use teardown::{Teardown, request, shell_line};
 pub use wait::{PATIENCE, stays, wait_for, wait_until};
 pub use webhook::Webhook;
 

@@ -29,6 +29,11 @@ pub trait Object: Sized {
         }]}}))
     }
 
+    /// A copy with these finalizers.
+    fn holding(&self, finalizers: &[&str]) -> Value {
+        self.with(serde_json::json!({"metadata": {"finalizers": finalizers}}))
+    }
+
     /// The string at a JSON pointer, such as `/spec/url`.
     fn text(&self, pointer: &str) -> &str {
         self.value().pointer(pointer).and_then(Value::as_str).unwrap_or_default()

@@ -278,13 +278,9 @@ impl Teardown<'_> {
 }
 
 /// One of the commands in a finding's `ways`, as a user would type it.
-fn shell_line(command: &Value) -> String {
+pub fn shell_line(command: &Value) -> String {
     let words = [&command["program"]].into_iter().chain(command.items("/args")).map(|word| word.text(""));
-    let line = shlex::try_join(words).unwrap();
-    match command["outputFile"].as_str() {
-        Some(file) => format!("{line} > {}", shlex::try_quote(file).unwrap()),
-        None => line,
-    }
+    shlex::try_join(words).unwrap()
 }
 
 impl Drop for Teardown<'_> {

@@ -3,6 +3,7 @@
 pub mod export;
 mod findings;
 pub mod plan;
+pub mod questions;
 pub mod restore;
 pub mod scan;
 pub mod status;
@@ -23,7 +24,7 @@ fn width() -> usize {
 }
 
 /// `text` after `lead`, wrapped so that later lines stand under its start.
-fn paragraph(lead: &str, text: &str) -> String {
+pub fn paragraph(lead: &str, text: &str) -> String {
     let indent = " ".repeat(measure_text_width(lead));
     let options = textwrap::Options::new(width()).initial_indent(lead).subsequent_indent(&indent);
     let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);

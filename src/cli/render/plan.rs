@@ -54,8 +54,11 @@ fn lead(action: Action) -> String {
 }
 
 pub fn title(name: &str, spec: &RequestSpec, cluster: &str) -> String {
-    let policy =
-        if spec.cleans_up() { "Delete: controllers clean up first" } else { "Orphan: what the operator made stays" };
+    let policy = match (spec.cleans_up(), &spec.target.namespaces) {
+        (true, _) => "Delete: controllers clean up first",
+        (false, Some(_)) => "Orphan: no cleanup runs",
+        (false, None) => "Orphan: what the operator made stays",
+    };
     format!("Request: {} ({policy})\nCluster: {}\n", style(name).bold(), style(cluster).bold())
 }
 
@@ -141,10 +144,27 @@ fn key(actions: BTreeSet<Action>) -> String {
     }
 }
 
+/// What to ask before the plan runs.
+pub fn question(plan: &Plan, cluster: &str) -> String {
+    let names = touched(plan);
+    let places = if names.is_empty() { String::new() } else { format!(" in {}", listed(names.into_iter(), MANY)) };
+    format!(
+        "Remove {}{places} {}?",
+        counted(plan.remaining(), "object"),
+        format!("from {cluster}").replace(' ', "\u{a0}")
+    )
+}
+
 /// The namespaces in which anything is changed.
+fn touched(plan: &Plan) -> BTreeSet<String> {
+    let changed = plan.shown().filter(|(_, action, _)| *action != Action::Keep);
+    let places =
+        changed.map(|(.., object)| if object.is(builtin::NAMESPACE) { &object.name } else { &object.namespace });
+    places.filter(|name| !name.is_empty()).cloned().collect()
+}
+
 fn namespaces(plan: &Plan, all: bool) -> String {
-    let changed = plan.shown().filter(|(_, action, object)| *action != Action::Keep && object.kind.namespaced);
-    let names: BTreeSet<_> = changed.map(|(.., object)| object.namespace.clone()).collect();
+    let names = touched(plan);
     if names.is_empty() {
         return String::new();
     }

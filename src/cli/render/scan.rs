@@ -1,9 +1,10 @@
+use crate::api::Command;
 use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::{findings, paragraph};
 use crate::{
     cli::invocation::as_typed,
-    scan::{Operator, Scan, write_request},
+    scan::{Operator, Scan},
     text::{inert, some_of},
 };
 
@@ -23,16 +24,16 @@ pub fn text(scan: &Scan, cluster: &str, all: bool) -> String {
         text += "\n";
         text += &paragraph("! ", &format!("Not shown, since they cannot be read: {}.", some_of(&scan.unreadable)));
     }
-    if let Some(example) = scan.operators.iter().min_by_key(|operator| operator.terminating == 0) {
-        let command = as_typed(&write_request(&example.name));
-        text += &format!("\nTo write a request that removes an operator:\n  {}\n", style(command).cyan());
+    if let Some(example) = scan.operators.iter().min_by_key(|operator| operator.stuck == 0) {
+        let command = as_typed(&Command::teardown(["remove", &example.name, "--orphan", "--dry-run"]));
+        text += &format!("\nTo see how an operator would be removed:\n  {}\n", style(command).cyan());
     }
     text
 }
 
 fn table(operators: &[Operator]) -> String {
     let row = |operator: &Operator| {
-        let Operator { name, source, namespace, crds, objects, terminating, controller, .. } = operator;
+        let Operator { name, source, namespace, crds, objects, stuck, controller, .. } = operator;
         let namespace = namespace.as_deref().unwrap_or("-");
         [
             inert(name).into(),
@@ -40,7 +41,7 @@ fn table(operators: &[Operator]) -> String {
             inert(namespace).into(),
             crds.to_string(),
             objects.to_string(),
-            terminating.to_string(),
+            stuck.to_string(),
             controller.to_string(),
         ]
     };

@@ -97,6 +97,8 @@ pub fn note_what_deletions_take<'a>(fates: &Fates<'a>, graph: &mut Graph<'a>) {
         if let Some(&step) = graph.removal_of.get(&cause)
             && let Work::Write(Mutation::Delete(deletion)) = &mut graph.steps[step].work
             && is_worth_saving(fates, node)
+            // The last look into a target namespace saves all of that at once.
+            && fates.namespace_around(node) != Some(cause)
         {
             deletion.takes.push(node.object.clone());
         }

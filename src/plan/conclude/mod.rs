@@ -3,8 +3,10 @@
 mod backup;
 mod obstacles;
 mod plan;
+mod questions;
 
 pub use plan::Plan;
+pub use questions::Question;
 
 use super::{
     decide::Fates,
@@ -32,6 +34,7 @@ pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, 
         graph.steps.push(step.shown(Action::Keep, &stay.why));
         kept.push(Finding::about(&node, Reason::Kept, &stay.why, ""));
     }
+    kept.append(&mut findings.unseen);
     kept.sort_by_key(|finding| finding.kind != builtin::NAMESPACE.kind);
     findings.blockers.sort_by_key(|blocker| blocker.reason != Reason::UnknownProfile);
     let counted = intent.record.into_iter().flat_map(|record| record.counted());
@@ -43,6 +46,7 @@ pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, 
         blockers: findings.blockers,
         warnings: findings.warnings.iter().map(|warning| clip(&inert(warning), 1000)).collect(),
         kept,
+        questions: questions::from_doubts(index, findings.doubts),
         stuck,
         suspended: still_paused(fates),
         // Under Orphan no cleanup is meant to run, so none is skipped.

@@ -4,9 +4,14 @@ use std::collections::{BTreeMap, HashMap, btree_map::Entry};
 
 use crate::{
     api::{Command, Finding, Reason, Remedy},
-    index::{Index, Node, webhooks},
-    model::{ApiError, builtin},
-    plan::{decide::Fates, diagnose::Stuck, findings::Findings, order::Graph},
+    index::{Index, Node},
+    model::ApiError,
+    plan::{
+        decide::Fates,
+        diagnose::{Stuck, refusals},
+        findings::Findings,
+        order::Graph,
+    },
     record::Action,
     record::Role,
 };
@@ -25,7 +30,9 @@ pub fn list<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, graph: &Graph<'a>, finding
         let Some(object) = &graph.steps[step].object else { continue };
         let is_listed = |node: &Node<'a>| stuck.contains_key(node) || roots.contains_key(node);
         let node = fates.index.by_uid(&object.uid).filter(|node| !is_listed(node));
-        if node.and_then(|node| fates.role(node)).is_some_and(Role::is_resource) {
+        let is_asked_for =
+            |role: Role| role.is_resource() || (role == Role::Namespace && fates.intent.removes_namespaces());
+        if node.and_then(|node| fates.role(node)).is_some_and(is_asked_for) {
             let remedy = format!("It goes on by itself once {root} is gone");
             waiting.push(Finding::about(object, Reason::WaitingFor, format!("it waits for {root}"), remedy));
         }
@@ -69,35 +76,9 @@ fn failed_writes<'a>(fates: &Fates<'a>, graph: &Graph<'a>, findings: &mut Findin
 }
 
 fn explain<'a>(index: &Index<'a>, node: Node<'a>, error: &ApiError, findings: &mut Findings) -> Finding {
-    const COMPLY: &str = "Do what it asks, or have its owner exempt this object";
     let about = |reason, remedy: Remedy| Finding::about(&node, reason, error.to_string(), remedy);
-    if let Some(name) = error.webhook() {
-        let mut commands = Vec::new();
-        for (configuration, webhook) in webhooks::named(index, name) {
-            commands.push(Command::on("get", &configuration).with(["-o", "yaml"]));
-            findings.wake_on(configuration);
-            if let Some(service) = webhook.service {
-                findings.wake_on_kind(index, builtin::ENDPOINT_SLICE, Some(&service.namespace), None);
-            }
-        }
-        if commands.is_empty() {
-            let kinds = "validatingwebhookconfigurations,mutatingwebhookconfigurations";
-            commands.push(Command::kubectl([
-                "get",
-                kinds,
-                "-o",
-                "custom-columns=NAME:.metadata.name,WEBHOOKS:.webhooks[*].name",
-            ]));
-        }
-        let words =
-            if error.is_dead_webhook() { "Bring its backend back, or have its owner remove it" } else { COMPLY };
-        let message = format!("webhook {name} blocks the write: {error}");
-        Finding::about(&node, Reason::BlockedByWebhook, message, Remedy::run(words, commands))
-    } else if let Some(policy) = error.admission_policy() {
-        let show = Command::kubectl(["get", "validatingadmissionpolicy", policy, "-o", "yaml"]);
-        about(Reason::BlockedByWebhook, Remedy::run(COMPLY, [show]))
-    } else if error.is_failed_conversion() {
-        about(Reason::BlockedByWebhook, "Bring the conversion webhook's backend back".into())
+    if let Some(refusal) = refusals::explain(index, node, error, findings) {
+        refusal
     } else if let Some((user, verb)) = error.unauthorized() {
         findings.wake_on_rights(index);
         about(Reason::Forbidden, Remedy::grant(verb, &node.kind.group, &node.kind.plural, grant(user, verb, node)))

@@ -7,7 +7,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use super::backup::Unsaved;
+use super::{Question, backup::Unsaved};
 use crate::{
     api::{Count, Finding, LIST_CAP, PlanSummary, Reason},
     model::{GroupKind, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
@@ -25,6 +25,8 @@ pub struct Plan {
     pub blockers: Vec<Finding>,
     pub warnings: Vec<String>,
     pub kept: Vec<Finding>,
+    /// The finalizers of which only the user can say whether they may be removed.
+    pub questions: Vec<Question>,
     /// Root causes first.
     pub stuck: Vec<Finding>,
     /// What this request has suspended, stopped or sealed, and is still so.
@@ -102,21 +104,33 @@ impl Plan {
     pub fn rights(&self) -> Vec<Right> {
         let mut rights: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for (step, object) in self.steps.iter().filter_map(|step| Some((step, step.object.as_ref()?))) {
-            let is_status = matches!(step.mutation(), Some(Mutation::SetStoredVersion(_)));
+            let subresource = match step.mutation() {
+                Some(Mutation::SetStoredVersion(_)) => "/status",
+                Some(mutation) if mutation.finalizes(object) => "/finalize",
+                _ => "",
+            };
             for verb in verbs(step, object) {
-                let namespace = object.kind.namespaced.then_some(&object.namespace);
-                rights.entry((&object.kind.group, &object.kind.plural, is_status, verb)).or_default().insert(namespace);
+                // A role within a namespace has a say over that namespace too.
+                let is_its_own_place =
+                    object.is(builtin::NAMESPACE) && !matches!(step.mutation(), Some(Mutation::Create { .. }));
+                let namespace = if is_its_own_place {
+                    Some(&object.name)
+                } else {
+                    object.kind.namespaced.then_some(&object.namespace)
+                };
+                rights
+                    .entry((&object.kind.group, &object.kind.plural, subresource, verb))
+                    .or_default()
+                    .insert(namespace);
             }
         }
-        let right = |((group, plural, is_status, verb), namespaces): (
-            (&String, &String, bool, _),
-            BTreeSet<Option<&String>>,
-        )| Right {
-            verb,
-            group: group.clone(),
-            resource: if is_status { format!("{plural}/status") } else { plural.clone() },
-            namespaces: namespaces.into_iter().map(Option::<&String>::cloned).collect(),
-        };
+        let right =
+            |((group, plural, subresource, verb), namespaces): ((&String, _, _, _), BTreeSet<Option<&String>>)| Right {
+                verb,
+                group: group.clone(),
+                resource: format!("{plural}{subresource}"),
+                namespaces: namespaces.into_iter().map(Option::<&String>::cloned).collect(),
+            };
         rights.into_iter().map(right).collect()
     }
 
@@ -194,6 +208,7 @@ fn verbs(step: &Step, object: &Object) -> Vec<&'static str> {
         Work::Write(Mutation::Delete(deletion)) if deletion.strip.is_empty() => vec!["delete", "watch"],
         Work::Write(Mutation::Delete(_)) => vec!["patch", "delete", "watch"],
         Work::Write(Mutation::Create { .. }) => vec!["create", "delete", "watch"],
+        Work::Write(mutation) if mutation.finalizes(object) => vec!["update"],
         Work::Write(_) => vec!["patch"],
         // It may have to be deleted for its StatefulSet.
         Work::AwaitGone

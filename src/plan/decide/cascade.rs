@@ -42,12 +42,16 @@ impl<'a> Trace<'a> {
             while let Some(node) = self.pending.pop() {
                 let Some(role) = self.fates.role(node) else { continue };
                 self.collect_dependents(node, role);
-                if let Some(pruning) = pruning::of(&self.fates, node) {
+                // With no finalizer, a manager prunes nothing as its namespace takes it.
+                let is_inert = role == Role::Content && self.fates.namespace_around(node).is_some();
+                if !is_inert && let Some(pruning) = pruning::of(&self.fates, node) {
                     self.prune(node, pruning);
                 }
                 self.follow_cleanup(node);
                 self.follow_claim(node);
-                if node.is_any(&builtin::CONTAINERS) && !role.is_target() && role != Role::Namespace {
+                let is_filled =
+                    role.is_target() || (role == Role::Namespace && !self.fates.intent.removes_namespaces());
+                if node.is_any(&builtin::CONTAINERS) && !is_filled {
                     containers.push(node);
                 }
             }
@@ -97,6 +101,10 @@ impl<'a> Trace<'a> {
 
     fn collect_dependents(&mut self, owner: Node<'a>, role: Role) {
         let index = self.fates.index;
+        if self.fates.orphaning.contains(&owner) && self.fates.namespace_around(owner).is_some() {
+            // They stay until their namespace goes.
+            return;
+        }
         // A delete with any other propagation would remove this finalizer.
         let keeps_dependents = owner.finalizers.iter().any(|finalizer| finalizer == builtin::ORPHAN_FINALIZER);
         if keeps_dependents {
@@ -122,7 +130,9 @@ impl<'a> Trace<'a> {
                     self.fates.orphaning.insert(owner);
                 }
             } else if keeps_dependents && !node.owners.is_empty() {
-                self.spare(node, format!("{owner} has the orphan finalizer"));
+                if fates.namespace_around(node).is_none() {
+                    self.spare(node, format!("{owner} has the orphan finalizer"));
+                }
             } else {
                 taken.push(node);
             }
@@ -156,6 +166,7 @@ impl<'a> Trace<'a> {
         }
         for &node in &inventory.pruned {
             match self.fates.role(node) {
+                _ if is_taken_over && self.fates.namespace_around(node).is_some() => {}
                 None | Some(Role::Content) if is_taken_over => {
                     self.take(node, Role::Inventory, Evidence::AppliedBy(manager), manager);
                 }

@@ -29,6 +29,12 @@ pub struct Fates<'a> {
     pub offers: Vec<Offer<'a>>,
     /// For each of their users, the place of its offer.
     pub users: BTreeMap<Node<'a>, usize>,
+    /// Those of `target.namespaces` that go, by name.
+    pub namespaces: BTreeMap<&'a str, Node<'a>>,
+    /// Each of those, with the group of each CRD that has objects in it or had.
+    pub groups_inside: BTreeSet<(&'a str, &'a str)>,
+    /// The CRDs that are served only from within those, each with its controllers.
+    pub served: BTreeMap<Node<'a>, Nodes<'a>>,
     /// Whether the controllers are needed for cleanups still.
     pub is_cleaning_up: bool,
 }
@@ -60,7 +66,23 @@ impl<'a> Fates<'a> {
     pub(super) fn new(index: &'a Index<'a>, intent: &'a Intent<'a>, made: Nodes<'a>) -> Self {
         let (verdicts, operator, exempt, inventories, orphaning, offers, users) = Default::default();
         let is_cleaning_up = intent.cleans_up;
-        Self { index, intent, verdicts, operator, made, exempt, inventories, orphaning, offers, users, is_cleaning_up }
+        let (namespaces, groups_inside, served) = Default::default();
+        Self {
+            index,
+            intent,
+            verdicts,
+            operator,
+            made,
+            exempt,
+            inventories,
+            orphaning,
+            offers,
+            users,
+            namespaces,
+            groups_inside,
+            served,
+            is_cleaning_up,
+        }
     }
 
     /// Every verdict passes through here, and so through the rule of precedence.
@@ -141,6 +163,16 @@ impl<'a> Fates<'a> {
 
     pub fn install_namespace(&self) -> Option<Node<'a>> {
         self.index.find(builtin::NAMESPACE, "", self.intent.install_namespace()?)
+    }
+
+    /// The namespace of `target.namespaces` that this object is in.
+    pub fn namespace_around(&self, node: Node<'a>) -> Option<Node<'a>> {
+        self.namespaces.get(&*node.namespace).copied()
+    }
+
+    /// Whether its deletion, or that of the target namespace around it, has begun.
+    pub fn is_doomed(&self, node: Node<'a>) -> bool {
+        node.is_terminating() || self.namespace_around(node).is_some_and(|namespace| namespace.is_terminating())
     }
 
     pub fn is_taken_over(&self, manager: Node<'a>) -> bool {

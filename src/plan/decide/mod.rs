@@ -1,6 +1,7 @@
 //! The second pass: one verdict for each object that the selection reaches.
 
 mod cascade;
+mod contents;
 mod fates;
 pub mod install;
 mod leftovers;
@@ -32,6 +33,8 @@ pub fn decide<'a>(index: &'a Index<'a>, intent: &'a Intent<'a>, selection: &Sele
     if intent.removes_install() {
         install::decide(&mut fates, selection);
         leftovers::take(&mut fates);
+    } else if intent.removes_namespaces() {
+        contents::decide(&mut fates, selection);
     } else {
         take_named_objects(&mut fates, selection);
     }
@@ -81,7 +84,7 @@ fn recall_what_stays(fates: &mut Fates) {
 
 fn take_named_objects<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>) {
     for (&node, &evidence) in &selection.matched {
-        if !fates.intent.cleans_up && node.is_any(&builtin::VOLUMES) {
+        if !fates.intent.cleans_up && node.is_any(&builtin::VOLUMES) && !node.is_terminating() {
             fates.keep(node, "Orphan keeps volumes and claims");
         }
         fates.take(node, Role::Resource, evidence);

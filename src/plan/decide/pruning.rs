@@ -30,6 +30,7 @@ pub fn of<'a>(fates: &Fates<'a>, manager: Node<'a>) -> Option<Pruning<'a>> {
     let (mut pruned, mut spared, mut reasons_to_stay) = (Vec::new(), Vec::new(), Vec::new());
     for (node, doubt) in prunable(fates, manager, manages, &applied) {
         let why = doubt.or_else(|| if fates.goes(node) { None } else { why_spared(fates, node) });
+        let why = why.filter(|_| fates.namespace_around(node).is_none() || fates.exempt.contains(&node));
         let Some(why) = why else {
             pruned.push(node);
             continue;

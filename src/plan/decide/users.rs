@@ -1,6 +1,6 @@
 //! The operator's users: objects outside the target that rely on it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Fates, why_spared};
 use crate::{
@@ -16,7 +16,7 @@ pub struct User<'a> {
     pub node: Node<'a>,
     /// How it relies on the operator, as a clause.
     pub how: String,
-    evidence: Evidence<'a>,
+    pub evidence: Evidence<'a>,
 }
 
 /// Those that an earlier plan set out to delete, unless the request has been softened since.
@@ -31,7 +31,10 @@ pub(super) fn recall(fates: &mut Fates) {
 
 pub(super) fn find(fates: &mut Fates) {
     // A class that the request names by itself is the user's word.
-    let goes = |node| fates.role(node).is_some_and(|role| role != Role::Resource);
+    let goes = |node| match fates.namespace_around(node) {
+        Some(namespace) => !namespace.is_terminating(),
+        None => fates.role(node).is_some_and(|role| role != Role::Resource),
+    };
     let offers = if fates.takes_nothing() { Vec::new() } else { classes::offers(fates.index, goes) };
     fates.users =
         offers.iter().enumerate().flat_map(|(place, it)| it.users.iter().map(move |&user| (user, place))).collect();
@@ -54,7 +57,30 @@ pub fn staying<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
             finalizers::operators(fates, node).pop().or_else(|| suspect_finalizer(fates, node, &mut verdicts))?;
         Some(User { node, how: format!("it holds the finalizer {finalizer}"), evidence: Evidence::HoldsFinalizer })
     });
-    by_class.chain(by_finalizer).filter(|user| !fates.goes(user.node) && !fates.exempt.contains(&user.node)).collect()
+    by_class
+        .chain(by_finalizer)
+        .chain(served(fates))
+        .filter(|user| !fates.goes(user.node) && !fates.exempt.contains(&user.node))
+        .collect()
+}
+
+/// The objects, wherever they are, of the kinds that are served from a target namespace, and those
+/// that hold a finalizer in such a kind's group.
+pub fn served<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
+    let (index, mut controllers) = (fates.index, BTreeMap::new());
+    let mut by_group = HashMap::new();
+    for (crd, workload) in fates.served.iter().filter_map(|(crd, all)| Some((crd, *all.first()?))) {
+        by_group.insert(group_of_crd(&crd.object.name), workload);
+        let kinds = index.kinds_in(group_of_crd(&crd.name)).iter().filter(|it| it.definition().resource() == crd.name);
+        controllers.extend(kinds.flat_map(|kind| index.nodes_of(kind)).map(|node| (node, workload)));
+    }
+    for node in index.all().filter(|node| !by_group.is_empty() && node.is_held() && !index.is_custom(*node)) {
+        let mut groups = node.finalizers.iter().filter_map(|it| finalizers::group_of(fates, it));
+        controllers.extend(groups.find_map(|group| by_group.get(group)).map(|&workload| (node, workload)));
+    }
+    let user =
+        |(node, workload)| User { node, how: format!("{workload} serves it"), evidence: Evidence::ServedBy(workload) };
+    controllers.into_iter().filter(|(node, _)| !fates.users.contains_key(node)).map(user).collect()
 }
 
 /// `verdicts` keeps, for each finalizer, whether nobody else could be serving it.

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
+use super::refusals;
 use crate::{
     api::{Command, Finding, Reason, Remedy, profile::SuspendedDeletion},
     index::{
@@ -12,7 +13,7 @@ use crate::{
         volumes, webhooks,
         workloads::{self, Health},
     },
-    model::{GroupKind, builtin},
+    model::{GroupKind, builtin, json::has_condition},
     plan::findings::Findings,
     profiles::path::values,
     text::{clip, some_of},
@@ -48,11 +49,6 @@ pub trait Standpoint<'a> {
         false
     }
 
-    /// Whether it is about to remove a finalizer from this object.
-    fn releases(&self, _: Node<'a>) -> bool {
-        false
-    }
-
     fn is_operators_finalizer(&self, _: Node<'a>, _finalizer: &str) -> bool {
         false
     }
@@ -71,8 +67,8 @@ pub trait Standpoint<'a> {
 
     fn health(&self, kind: &IndexedKind<'a>) -> Health<'a>;
 
-    /// The name of an unavailable APIService that will stay.
-    fn stale_api(&self) -> Option<String>;
+    /// The names of the unavailable APIServices that will stay.
+    fn stale_apis(&self) -> Vec<String>;
 }
 
 /// Asks with no request in mind. The function says how to skip a cleanup.
@@ -91,8 +87,8 @@ impl<'a, F: Fn(Node<'a>, &[&String]) -> Remedy> Standpoint<'a> for Onlooker<'a, 
         workloads::controller_health(self.0, kind, None)
     }
 
-    fn stale_api(&self) -> Option<String> {
-        webhooks::stale_apis(self.0).into_iter().next().map(|api| api.name)
+    fn stale_apis(&self) -> Vec<String> {
+        webhooks::stale_apis(self.0).into_iter().map(|api| api.name).collect()
     }
 }
 
@@ -143,7 +139,7 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
             Some(self.another_controller(node, &foreign))
         } else if node.is_any(&builtin::CONTAINERS) {
             self.container(node, &kubernetes)
-        } else if let Some(cause) = self.mounted_claim(node) {
+        } else if let Some(cause) = self.mounted_claim(node).or_else(|| self.on_dead_node(node)) {
             Some(cause)
         } else {
             Some(
@@ -245,6 +241,46 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
         Some(cause(claim, Reason::KubernetesFinalizer, !is_going, message, remedy))
     }
 
+    /// No kubelet is left to say that its containers have stopped.
+    fn on_dead_node(&mut self, pod: Node<'a>) -> Option<Cause> {
+        let index = self.index;
+        let name = pod.is(builtin::POD).then(|| index.body(pod))?["spec"]["nodeName"].as_str()?.to_owned();
+        let state = match index.find(builtin::NODE, "", &name) {
+            Some(node) if !has_condition(&index.body(node), "Ready") => "is not Ready",
+            None if index.lacks(builtin::NODE, "", &name) => "is gone",
+            _ => return None,
+        };
+        self.wakes.wake_on_kind(index, builtin::NODE, None, Some(&name));
+        let is_emptied = index.find(builtin::NAMESPACE, "", &pod.namespace).is_some_and(|it| it.is_terminating());
+        let delete = match is_emptied {
+            true => Command::kubectl_beside(&pod).with([
+                "delete",
+                "pods",
+                "--field-selector",
+                &format!("spec.nodeName={name}"),
+            ]),
+            false => Command::on("delete", &pod),
+        };
+        let force = Remedy::run(
+            "only once that machine is off, stop waiting for it",
+            [delete.with(["--force", "--grace-period=0"])],
+        );
+        let message = format!("its node {name} {state}, so nothing can stop it, and its containers may still run");
+        Some(cause(pod, Reason::NodeDown, true, message, Remedy::from("Bring the node back").or(force)))
+    }
+
+    fn cannot_be_emptied(&mut self, namespace: Node<'a>) -> Option<Cause> {
+        if let Some(finding) = refusals::of_namespace(self.index, namespace, &mut self.wakes) {
+            return Some(Cause { finding, certainty: Certainty::Certain });
+        }
+        let names = Some(self.standpoint.stale_apis()).filter(|names| !names.is_empty())?;
+        names.iter().for_each(|name| self.wakes.wake_on_kind(self.index, builtin::API_SERVICE, None, Some(name)));
+        let message = format!("it cannot be emptied while the APIService {} is unavailable", some_of(&names));
+        let delete = Command::kubectl(["delete", "apiservice"]).with(names.iter().map(String::as_str));
+        let remedy = Remedy::run("Bring its backend back, or have its owner remove it", [delete]);
+        Some(cause(namespace, Reason::StaleDiscovery, true, message, remedy))
+    }
+
     fn container(&mut self, node: Node<'a>, held_by: &[&String]) -> Option<Cause> {
         let (index, is_namespace) = (self.index, node.is(builtin::NAMESPACE));
         // Kubernetes deletes nothing else in a namespace until its Pods are gone.
@@ -253,25 +289,21 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
             .into_iter()
             .filter(|it| !is_namespace || !it.finalizers.is_empty() || it.is(builtin::POD));
         let inside = holding.min_by_key(|it| (!it.is(builtin::POD), !it.is_terminating(), it.finalizers.is_empty()));
-        if is_namespace
-            && inside.is_none_or(|held| self.standpoint.releases(held))
-            && let Some(name) = self.standpoint.stale_api()
-        {
-            self.wakes.wake_on_kind(index, builtin::API_SERVICE, None, Some(&name));
-            let message = format!("it cannot be emptied while the APIService {name} is unavailable");
-            let delete = Command::kubectl(["delete", "apiservice", &name]);
-            let remedy = Remedy::run("Bring its backend back, or have its owner remove it", [delete]);
-            return Some(cause(node, Reason::StaleDiscovery, true, message, remedy));
+        if is_namespace && let Some(cause) = self.cannot_be_emptied(node) {
+            return Some(cause);
+        }
+        let others = if is_namespace { finalizers::in_namespace_spec(index, node) } else { Vec::new() };
+        if inside.is_none() && !others.is_empty() {
+            let message = format!("another controller's entry in spec.finalizers holds it: {}", some_of(&others));
+            let skip = self.standpoint.ways_to_skip(node, &Vec::from_iter(&others));
+            let is_certain = !self.standpoint.expects_others_cleanup(node);
+            let remedy = Remedy::from("Have that controller remove it").or(skip);
+            return Some(cause(node, Reason::ForeignFinalizer, is_certain, message, remedy));
         }
         if let Some(held) = inside {
             let (is_certain, message) = (!held.finalizers.is_empty(), format!("it waits for {held}"));
             let waiting = cause(node, Reason::WaitingFor, is_certain, message, Command::on("describe", &held));
             return (!self.standpoint.removes(held)).then_some(waiting);
-        }
-        let others = if is_namespace { finalizers::in_namespace_spec(index, node) } else { Vec::new() };
-        if !others.is_empty() {
-            let message = format!("another controller's entry in spec.finalizers holds it: {}", some_of(others));
-            return Some(cause(node, Reason::ForeignFinalizer, false, message, "Have that controller remove it"));
         }
         Some(Cause { certainty: Certainty::OnlyIfIdle, ..held_by_kubernetes(index, node, held_by) })
     }

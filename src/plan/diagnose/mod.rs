@@ -1,6 +1,7 @@
 //! The pass that finds what is stuck, and why.
 
 pub mod causes;
+pub mod refusals;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -54,7 +55,7 @@ pub(super) fn diagnose<'a>(
 
 fn terminating<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, findings: &mut Findings) -> Stuck<'a> {
     let Fates { index, intent, .. } = *fates;
-    let mut explainer = Explainer::new(index, Teardown { fates, disposals });
+    let mut explainer = Explainer::new(index, Teardown { fates });
     let mut stuck = Stuck::new();
     for (node, _) in fates.all_going().filter(|(node, _)| node.is_terminating()) {
         let releases = disposals.releases(node);
@@ -62,15 +63,24 @@ fn terminating<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, findings: &mut 
         if held_by.is_empty() && !releases.is_empty() {
             continue;
         }
-        let Some(cause) = explainer.explain(node, &held_by) else { continue };
+        let cause = explainer.explain(node, &held_by);
         let age = node.deleted.and_then(|since| index.snapshot.now.duration_since(since).try_into().ok());
-        let (waited, patience) = match cause.certainty {
+        let (waited, patience) = match cause.as_ref().map_or(causes::Certainty::OnlyIfIdle, |it| it.certainty) {
             causes::Certainty::Certain => (age.unwrap_or_default(), GRACE.min(intent.stuck_after)),
             causes::Certainty::Likely => (age.unwrap_or_default(), intent.stuck_after),
             causes::Certainty::OnlyIfIdle => (intent.history.idle.min(age.unwrap_or_default()), intent.stuck_after),
         };
-        if findings.has_waited(waited, patience) {
-            stuck.insert(node, Diagnosis { finding: cause.finding, forced: finalizers::forced(fates, node) });
+        let cause = cause.filter(|_| findings.has_waited(waited, patience));
+        let (left_in_spec, forced_in_spec) = finalizers::in_spec(fates, node);
+        if cause.is_some() || (!fates.cleans_up(node) && !intent.removes_install()) {
+            let is_open = |it: &&String| {
+                !builtin::is_kubernetes_finalizer(it) && !intent.forces(index, node, it) && !intent.lists_as_foreign(it)
+            };
+            held_by.into_iter().chain(&left_in_spec).filter(is_open).for_each(|it| findings.doubt(node, it, false));
+        }
+        if let Some(cause) = cause {
+            let forced = [finalizers::forced(fates, node), forced_in_spec].concat();
+            stuck.insert(node, Diagnosis { finding: cause.finding, forced });
         }
     }
     findings.extend(explainer.into_wakes());
@@ -143,7 +153,6 @@ fn not_collected<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, Finding)> {
 
 struct Teardown<'t, 'a> {
     fates: &'t Fates<'a>,
-    disposals: &'t Disposals<'a>,
 }
 
 impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
@@ -152,7 +161,10 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
     }
 
     fn way_to_skip_all(&self) -> Option<Remedy> {
-        let mut change = json!({"deletionPolicy": "Orphan", "orphan": null});
+        let mut change = json!({"deletionPolicy": "Orphan"});
+        if !self.fates.intent.exceptions.is_empty() {
+            change["orphan"] = serde_json::Value::Null;
+        }
         if self.fates.intent.in_use_policy == InUsePolicy::Delete {
             change["inUsePolicy"] = "Leave".into();
         }
@@ -161,10 +173,6 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
 
     fn removes(&self, node: Node<'a>) -> bool {
         self.fates.goes(node)
-    }
-
-    fn releases(&self, node: Node<'a>) -> bool {
-        !self.disposals.releases(node).is_empty()
     }
 
     fn is_operators_finalizer(&self, node: Node<'a>, finalizer: &str) -> bool {
@@ -176,8 +184,10 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
     }
 
     fn expects_others_cleanup(&self, node: Node<'a>) -> bool {
-        self.fates.intent.cleans_up
-            && self.fates.role(node).is_none_or(|role| !role.is_resource() && role != Role::Content)
+        let is_in_namespace = self.fates.namespace_around(node).is_some() && self.fates.cleans_up(node);
+        is_in_namespace
+            || self.fates.intent.cleans_up
+                && self.fates.role(node).is_none_or(|role| !role.is_resource() && role != Role::Content)
     }
 
     fn links(&self, node: Node<'a>) -> Vec<references::Link<'a>> {
@@ -190,7 +200,7 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
         workloads::controller_health(self.fates.index, kind, is_installs.then(|| self.fates.controllers()).as_deref())
     }
 
-    fn stale_api(&self) -> Option<String> {
-        stale_apis_that_stay(self.fates).into_iter().next().map(|api| api.name)
+    fn stale_apis(&self) -> Vec<String> {
+        stale_apis_that_stay(self.fates).into_iter().map(|api| api.name).collect()
     }
 }

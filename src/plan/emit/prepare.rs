@@ -45,7 +45,11 @@ fn suspend<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>, steps: &mut Steps<'a>) ->
         let Some(mutation) = suspension(fates, node, planned) else { continue };
         // A root is paused only when its controllers are to stop, so that cleanups go on.
         let stage =
-            if fates.intent.cleans_up && fates.role(node) != Some(Role::Root) { Stage::Suspend } else { Stage::Stop };
+            if fates.intent.removes_namespaces() || (fates.intent.cleans_up && fates.role(node) != Some(Role::Root)) {
+                Stage::Suspend
+            } else {
+                Stage::Stop
+            };
         let step = Step::writing(node.object, early(fates, stage), mutation).shown(Action::Suspend, planned.why);
         step_of.insert(node, steps.add(step));
     }

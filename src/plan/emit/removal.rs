@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use serde_json::json;
+
 use super::{
     prepare,
     schedule::{Schedule, is_taken_along},
@@ -16,9 +18,11 @@ use crate::{
         diagnose::Stuck,
         disposal::{Disposals, Method},
         fate::{Evidence, Going},
+        finalizers,
         pause::{Pauses, Suspension},
         step::{Slot, Stage, Step, Steps},
     },
+    profiles::path::values,
     record::{Action, Role, Spared},
     text::some_of,
 };
@@ -84,13 +88,15 @@ impl<'a> Remover<'_, 'a> {
     fn removal(&self, node: Node<'a>, going: &Going<'a>, may_own: bool, steps: &mut Steps<'a>) -> Step {
         let (fates, slot, diagnosis) = (self.fates, self.schedule.slot(node), self.stuck.get(&node));
         let mut strip = self.disposals.releases(node).to_vec();
-        let forced: Vec<_> =
-            diagnosis.iter().flat_map(|it| &it.forced).filter(|it| !strip.contains(it)).cloned().collect();
-        let skips = if forced.is_empty() {
-            self.skipped_cleanup(node, &strip)
-        } else {
-            Some(Finding::about(&node, Reason::Forced, format!("finalizers.force removed {}", some_of(&forced)), ""))
-        };
+        // Under Orphan, waiting for a namespace's object to be stuck would give its cleanup the time to run.
+        let is_forced = diagnosis.is_some() || (fates.intent.removes_namespaces() && !fates.cleans_up(node));
+        let mut forced = if is_forced { finalizers::forced(fates, node) } else { Vec::new() };
+        forced.retain(|it| !strip.contains(it));
+        if is_forced {
+            self.force_in_spec(node, slot, steps);
+        }
+        let skips =
+            if forced.is_empty() { self.skipped_cleanup(node, &strip) } else { Some(forced_off(node, &forced)) };
         strip.extend(forced);
         let step = |work| Step { skips: skips.map(Box::new), ..Step::on(node.object, slot, work) };
         let deletion = |deletion| Work::Write(Mutation::Delete(Box::new(deletion)));
@@ -111,8 +117,9 @@ impl<'a> Remover<'_, 'a> {
         }
 
         let (method, is_watched) = (self.disposals.method(node), fates.is_watched(node));
+        let is_emptied = fates.namespace_around(node).is_some_and(|namespace| namespace.is_terminating());
         let orphan_dependents =
-            fates.orphaning.contains(&node) || (method == Method::Orphaned && is_watched && may_own);
+            fates.orphaning.contains(&node) || (method == Method::Orphaned && is_watched && may_own && !is_emptied);
         if method == Method::Orphaned && orphan_dependents {
             self.suspend_while_it_terminates(node, slot, steps);
         }
@@ -137,12 +144,25 @@ impl<'a> Remover<'_, 'a> {
         step(work).shown(action, self.why(node, going, method))
     }
 
+    fn force_in_spec(&self, namespace: Node<'a>, slot: Slot, steps: &mut Steps<'a>) {
+        let (_, forced) = finalizers::in_spec(self.fates, namespace);
+        if !forced.is_empty() {
+            let body = self.fates.index.body(namespace);
+            let rest =
+                values(&body, "spec.finalizers[]").into_iter().filter(|it| forced.iter().all(|name| *it != name));
+            let mutation = Mutation::set(json!({"spec": {"finalizers": rest.collect::<Vec<_>>()}}), &body);
+            let skips = Some(Box::new(forced_off(namespace, &forced)));
+            steps.add_before_removal(namespace, Step { skips, ..Step::writing(namespace.object, slot, mutation) });
+        }
+    }
+
     fn contents(&self, node: Node<'a>, role: Role) -> Contents {
         let index = self.fates.index;
         if node.is(builtin::NAMESPACE) {
             let readable =
                 index.kinds().iter().filter(|it| it.definition().namespaced && it.listing.covers(&node.name));
-            Contents::Namespaced(readable.map(|kind| kind.listing.kind.clone()).collect())
+            let kinds = readable.map(|kind| kind.listing.kind.clone()).collect();
+            Contents::Namespaced { kinds, must_be_ready: self.fates.namespaces.contains_key(&*node.name) }
         } else if role == Role::Crd {
             index.defined_by(node).map_or(Contents::None, |kind| Contents::Instances(kind.listing.kind.clone()))
         } else {
@@ -154,6 +174,7 @@ impl<'a> Remover<'_, 'a> {
     fn why(&self, node: Node<'a>, going: &Going<'a>, method: Method) -> String {
         let manner = match method {
             _ if going.role.is_install() || going.role == Role::Namespace => return going.evidence.to_string(),
+            Method::Orphaned if self.fates.intent.removes_namespaces() => "no cleanup runs",
             Method::Orphaned => "what it made stays",
             Method::Swept => "it is deleted after its controller has stopped",
             Method::Released => "its controller has nothing left to destroy, so it is released without that",
@@ -230,4 +251,8 @@ impl<'a> Remover<'_, 'a> {
             steps.add(step.shown(Action::RemoveFinalizers, "it stays, and nothing would be left to release it"));
         }
     }
+}
+
+fn forced_off(node: Node, finalizers: &[String]) -> Finding {
+    Finding::about(&node, Reason::Forced, format!("finalizers.force removed {}", some_of(finalizers)), "")
 }

@@ -32,7 +32,8 @@ impl<'a> Schedule<'a> {
             let Some(&last) = chain.last() else { continue };
             let slot = fates.taken_by(last).and_then(|cause| slots.get(&cause).copied()).unwrap_or_else(|| {
                 // Under Orphan, such a Pod is a controller whose owner has gone.
-                let is_controller = node.is(builtin::POD) && !fates.intent.cleans_up;
+                let is_controller =
+                    node.is(builtin::POD) && !fates.intent.cleans_up && !fates.intent.removes_namespaces();
                 if is_controller {
                     early(fates, Stage::Stop)
                 } else {
@@ -61,8 +62,9 @@ pub fn early(fates: &Fates, stage: Stage) -> Slot {
     )
 }
 
+/// Target namespaces go in one stage with their contents, so that none waits for another.
 fn resource_stage(fates: &Fates) -> Stage {
-    if fates.is_cleaning_up { Stage::Finalize } else { Stage::Remove }
+    if fates.is_cleaning_up || fates.intent.removes_namespaces() { Stage::Finalize } else { Stage::Remove }
 }
 
 /// Whether we only wait for this object. What a namespace would take is deleted first if it has a cleanup.
@@ -81,6 +83,7 @@ fn own_slot<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, node: Node<'a>) ->
     let follows_a_stop = || references::followed(index, node).into_iter().any(|it| stops_by_deletion(fates, it));
     Some(match fates.role(node)? {
         Role::Content => (Stage::Finalize, draining),
+        Role::Namespace if fates.intent.removes_namespaces() => (Stage::Finalize, Phase::ReleasingNamespace),
         Role::Namespace => (Stage::Namespace, Phase::ReleasingNamespace),
         // A root's controller would make its CRD again, so that CRD goes after the root.
         Role::Crd if index.owners(node).all(|it| fates.role(it) != Some(Role::Root)) => {

@@ -13,17 +13,21 @@ use crate::{
 
 pub fn webhooks_that_stay(fates: &Fates) -> Findings {
     let mut findings = Findings::default();
-    if !fates.intent.removes_install() {
+    if !fates.intent.removes_install() && fates.operator.services.is_empty() {
         return findings;
     }
     for node in fates.index.of_any(&builtin::BACKEND_CALLERS).filter(|&it| !fates.goes(it) && !is_part_of_teardown(&it))
     {
         let mut callers = webhooks::callers(fates.index, node);
+        let count = callers.len();
         callers.retain(|caller| calls_install(fates, caller));
         if !callers.is_empty() {
             let names = some_of(callers.iter().map(|caller| &caller.name));
             let message = format!("it stays, but {names} would be left calling a backend that is removed");
-            let remedy = Remedy::run("Remove or repoint those entries", [Command::on("edit", &node)]);
+            let mut remedy = Remedy::run("Remove or repoint those entries", [Command::on("edit", &node)]);
+            if callers.len() == count {
+                remedy = remedy.or(Remedy::run("delete it, since it has no others", [Command::on("delete", &node)]));
+            }
             findings.block(node, Reason::BackendInUse, message, remedy);
         }
     }
@@ -43,9 +47,13 @@ pub fn conversions_that_stay(fates: &Fates) -> Findings {
                 "it stays, but converts through the Service {}/{}, without which its objects cannot be read",
                 service.namespace, service.name
             );
+            let take = if fates.intent.removes_install() {
+                "Take it too (crdPolicy: Delete)"
+            } else {
+                "Remove its operator first"
+            };
             let migrate = "migrate its objects to one version and set spec.conversion.strategy to None";
-            let remedy =
-                Remedy::from("Take it too (crdPolicy: Delete)").or(Remedy::run(migrate, [Command::on("edit", &crd)]));
+            let remedy = Remedy::from(take).or(Remedy::run(migrate, [Command::on("edit", &crd)]));
             findings.block(crd, Reason::BackendInUse, message, remedy);
         }
     }
@@ -59,7 +67,10 @@ pub fn policy_parameters(fates: &Fates) -> Findings {
         return findings;
     }
     for binding in index.of_any(&builtin::POLICY_BINDINGS).filter(|&it| !fates.goes(it) && !is_part_of_teardown(&it)) {
-        if let Some(needed) = policies::parameters(index, binding, |node| fates.goes(node)).into_iter().flatten().next()
+        if let Some(needed) = policies::parameters(index, binding, |node| fates.goes(node) && !fates.is_doomed(node))
+            .into_iter()
+            .flatten()
+            .next()
         {
             let message = format!("it stays, but its policy takes parameters from {needed}, which is removed");
             let remedy = Remedy::run("Point it elsewhere, or remove it", [Command::on("delete", &binding)]);

@@ -15,7 +15,7 @@ use crate::{
     record::Role,
 };
 
-/// `target.resources` leaves controllers, CRDs and namespaces alone.
+/// A target that is no install leaves the controllers, CRDs and namespaces beyond it alone.
 pub fn beyond_named_objects(fates: &Fates) -> Findings {
     let (index, mut findings) = (fates.index, Findings::default());
     if fates.intent.removes_install() {
@@ -34,19 +34,43 @@ pub fn beyond_named_objects(fates: &Fates) -> Findings {
         }
     }
     for node in protected {
-        let Some(going) = fates.going(node).filter(|going| going.role != Role::Namespace) else { continue };
-        let cause = match (going.taken_by, going.evidence) {
-            (Some(cause), _) | (_, Evidence::AppliedBy(cause)) => cause.to_string(),
-            _ => "the request".into(),
+        if fates.role(node).is_none_or(|role| role == Role::Namespace)
+            || fates.namespace_around(node).is_some()
+            || node.is_terminating()
+        {
+            continue;
+        }
+        let rule = match fates.intent.removes_namespaces() {
+            true => "target.namespaces leaves CRDs, other namespaces and their controllers alone",
+            false => "target.resources leaves controllers, CRDs and namespaces alone",
         };
-        findings.block(
-            node,
-            Reason::CascadeTooWide,
-            format!("{cause} would take it, but target.resources leaves controllers, CRDs and namespaces alone"),
-            "Make a request that names the install, such as with target.roots, or use deletionPolicy: Orphan",
-        );
+        let (cause, remedy) = match (first_cause(fates, node), node.kind.group_kind()) {
+            (Some(cause), _) => (cause.to_string(), fates.intent.edit_to_orphan("Keep what that made", &cause)),
+            (None, builtin::NAMESPACE) => {
+                let policy = if fates.intent.cleans_up { "--delete" } else { "--orphan" };
+                let remove = Command::teardown(["remove", &format!("namespace/{}", node.name), policy]);
+                ("the request".into(), Remedy::run("Remove it as a namespace", [remove]))
+            }
+            (None, builtin::CRD) => ("the request".into(), "Make a request with it in target.crds".into()),
+            (None, _) => ("the request".into(), "Make a request with it in target.workloads".into()),
+        };
+        let message = format!("{cause} would take it, but {rule}");
+        findings.block(node, Reason::CascadeTooWide, message, remedy);
     }
     findings
+}
+
+/// The target whose deletion leads to this object's.
+fn first_cause<'a>(fates: &Fates<'a>, node: Node<'a>) -> Option<Node<'a>> {
+    let cause_of = |&node: &Node<'a>| {
+        let going = fates.going(node).filter(|going| !going.role.is_target())?;
+        match going.evidence {
+            Evidence::AppliedBy(cause) | Evidence::OwnedBy(cause) | Evidence::Inside(cause) => Some(cause),
+            _ => going.taken_by,
+        }
+    };
+    let mut seen = Nodes::from([node]);
+    std::iter::successors(cause_of(&node), cause_of).take_while(|&cause| seen.insert(cause)).last()
 }
 
 /// Some cleanups delete what their object does not own, and we cannot do that in their place.
@@ -79,7 +103,11 @@ pub fn onto_what_must_stay(fates: &Fates) -> Findings {
 /// Deleting a claim must not delete a volume that is to stay.
 pub fn onto_volumes(fates: &Fates) -> Findings {
     let (index, mut findings) = (fates.index, Findings::default());
-    for claim in index.of(builtin::CLAIM).filter(|&claim| fates.goes(claim) && !claim.is_terminating()) {
+    for claim in index.of(builtin::CLAIM).filter(|&claim| {
+        fates.goes(claim)
+            && !fates.is_doomed(claim)
+            && (fates.cleans_up(claim) || fates.namespace_around(claim).is_none())
+    }) {
         if let Some(volume) = volumes::of_claim(index, claim).filter(|&it| volumes::goes_with_claim(index, it))
             && let Some(why) = why_spared(fates, volume)
         {

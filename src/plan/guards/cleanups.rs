@@ -57,7 +57,8 @@ pub fn controllers_that_run_on(fates: &Fates) -> Findings {
     for node in fates.with_role(Role::is_resource).into_iter().filter(|&node| !fates.cleans_up(node)) {
         let known = index.known(node);
         let runs_on = fates.is_watched(node) || known.controller_runs_elsewhere;
-        if runs_on && known.cleans_up_unasked.iter().any(|when| holds(when, &index.body(node))) {
+        let is_too_late = fates.namespace_around(node).is_some() && fates.is_doomed(node);
+        if runs_on && !is_too_late && known.cleans_up_unasked.iter().any(|when| holds(when, &index.body(node))) {
             let message = "its controller runs on, and destroys what it made on seeing it go, finalizer or not";
             let remedy = if known.controller_runs_elsewhere {
                 "Set the object to keep what it made, or leave it in place with crdPolicy: Keep"

@@ -26,7 +26,10 @@ pub fn unknown_on_targets<'a>(fates: &Fates<'a>) -> Findings {
             return !(intent.has_started() && node.is_terminating());
         }
         // Here the controller runs on, perhaps where we cannot see it, and would clean up at once.
-        !fates.cleans_up(node) && !node.is_terminating() && index.is_custom(node)
+        !fates.cleans_up(node)
+            && !node.is_terminating()
+            && index.is_custom(node)
+            && fates.namespace_around(node).is_none()
     };
     let held = fates.with_role(Role::is_target).into_iter().filter(|node| node.is_held());
     let unexplained = held.filter(would_arm_cleanup).flat_map(|node| unexplained(fates, node));
@@ -51,7 +54,9 @@ pub fn unknown_on_bystanders(fates: &Fates) -> Findings {
 /// Under `Delete` an unknown finalizer does no harm, but the user should know that it is waited for.
 pub fn awaited(fates: &Fates) -> Findings {
     let mut findings = Findings::default();
-    let held = fates.with_role(Role::is_target).into_iter().filter(|node| node.is_held());
+    // With no operator in the target, every controller's cleanup is meant.
+    let held =
+        fates.with_role(Role::is_target).into_iter().filter(|it| it.is_held() && !fates.intent.removes_namespaces());
     for (finalizer, nodes) in by_finalizer(held.flat_map(|node| unexplained(fates, node))) {
         findings.warnings.push(format!(
             "The finalizer {finalizer} on {}, such as {}, is not known as this operator's, so it is waited for. If it is \
@@ -66,7 +71,9 @@ pub fn awaited(fates: &Fates) -> Findings {
     findings
 }
 
-fn by_finalizer<'a>(held: impl IntoIterator<Item = (Node<'a>, &'a str)>) -> BTreeMap<&'a str, Vec<Node<'a>>> {
+pub(super) fn by_finalizer<'a, 'f>(
+    held: impl IntoIterator<Item = (Node<'a>, &'f str)>,
+) -> BTreeMap<&'f str, Vec<Node<'a>>> {
     let mut nodes: BTreeMap<_, Vec<_>> = BTreeMap::new();
     held.into_iter().for_each(|(node, finalizer)| nodes.entry(finalizer).or_default().push(node));
     nodes
@@ -79,6 +86,7 @@ fn block_unless_foreign<'a>(fates: &Fates<'a>, held: Vec<(Node<'a>, &'a str)>, h
         if nodes.is_empty() || another_install_serves(fates, finalizer) {
             continue;
         }
+        nodes.iter().for_each(|&node| findings.doubt(node, finalizer, true));
         let others = if nodes.len() > 1 { format!(", as do {} more", nodes.len() - 1) } else { String::new() };
         let message = format!(
             "it holds the finalizer {finalizer}{others}, and nothing shows whose that is; if it is this operator's, {harm}"

@@ -4,6 +4,7 @@ mod backends;
 mod cascades;
 mod cleanups;
 mod finalizers;
+mod namespaces;
 mod notices;
 mod put_back;
 mod request;
@@ -22,6 +23,7 @@ const GUARDS: &[Guard] = &[
     request::unused_exceptions,
     request::faulty_profiles,
     request::size,
+    namespaces::protected_by_name,
     cleanups::terminating_crds_that_stay,
     put_back::owners_of_install,
     backends::webhooks_that_stay,
@@ -46,6 +48,9 @@ const GUARDS: &[Guard] = &[
     cascades::onto_volumes,
     cascades::onto_managers_outside,
     cascades::container_contents,
+    namespaces::listed_contents,
+    namespaces::destruction_outside,
+    namespaces::unknown_finalizers,
     finalizers::unknown_on_targets,
     finalizers::unknown_on_bystanders,
     notices::no_controller,

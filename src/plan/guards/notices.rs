@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     api::{Command, Finding, Reason},
-    index::{Node, Nodes, finalizers::is_of_own_controller, rbac, references, workloads},
+    index::{Node, Nodes, finalizers::is_of_own_controller, rbac, references, volumes, workloads},
     model::builtin,
     plan::{
         decide::{Fates, install},
@@ -34,6 +34,10 @@ pub fn unseen_volumes(fates: &Fates) -> Findings {
     let (index, mut findings) = (fates.index, Findings::default());
     let claims: Vec<_> = index.of(builtin::CLAIM).filter(|&claim| fates.goes(claim)).collect();
     if !claims.is_empty() && index.kind(builtin::VOLUME).is_some_and(|kind| !kind.listing.is_complete()) {
+        for (claim, name) in claims.iter().filter_map(|&claim| Some((claim, volumes::name_in(index, claim)?))) {
+            let message = format!("it is the volume of {claim}, and cannot be read, so it is not waited for");
+            findings.unseen.push(Finding::unseen(builtin::VOLUME.kind, &name, &message));
+        }
         findings.warnings.push(format!("Volumes cannot be read, so those of {} are not waited for.", some_of(claims)));
     }
     findings

@@ -28,10 +28,11 @@ pub fn owners_of_install(fates: &Fates) -> Findings {
 /// Where controllers run on, an owner that outlasts an object makes it again.
 pub fn owners_of_resources(fates: &Fates) -> Findings {
     let mut findings = Findings::default();
-    for node in fates.with_role(Role::is_resource).into_iter().filter(|node| !node.is_terminating()) {
+    for node in fates.with_role(Role::is_resource).into_iter().filter(|&node| !fates.is_doomed(node)) {
         let Some(owner) = fates.index.controller_of(node).filter(|owner| !owner.is_terminating()) else { continue };
         if !fates.intent.removes_install() && !fates.goes(owner) {
-            let remedy = format!("Make a request that names {owner} too");
+            let first = if fates.intent.removes_namespaces() { "first" } else { "too" };
+            let remedy = format!("Make a request that names {owner} {first}");
             findings.block(node, Reason::PutBack, format!("its owner {owner} would put it back"), remedy);
             findings.wake_on(owner);
         } else if fates.exempt.contains(&node) && fates.goes(owner) && fates.cleans_up(owner) {
@@ -46,7 +47,8 @@ pub fn owners_of_resources(fates: &Fates) -> Findings {
 pub fn manager_marks(fates: &Fates) -> Findings {
     let marks: Vec<_> = fates.index.catalog.iter().flat_map(|(_, profile)| &profile.manager_marks).collect();
     let mut findings = Findings::default();
-    for node in fates.with_role(Role::is_target).into_iter().filter(|node| !node.is_terminating()) {
+    let is_asked_for = |role: Role| role.is_target() || (role == Role::Namespace && fates.intent.removes_namespaces());
+    for node in fates.with_role(is_asked_for).into_iter().filter(|&node| !fates.is_doomed(node)) {
         let Some(mark) = marks.iter().find(|mark| mark.is_on(&node)) else { continue };
         let verb = if mark.place == MarkPlace::Label { "label" } else { "annotate" };
         let unmark = Command::on(verb, &node).with([&*format!("{}-", mark.key)]);

@@ -92,7 +92,7 @@ pub fn needed_elsewhere(fates: &Fates) -> Findings {
         };
         for node in index.nodes_of(kind).filter(is_outside) {
             let needs = references::declared(index, node, |rule| rule.needed).into_iter().filter(|link| link.needed);
-            if let Some(needed) = needs.filter_map(|link| link.to).find(|&to| fates.goes(to) && !to.is_terminating()) {
+            if let Some(needed) = needs.filter_map(|link| link.to).find(|&to| fates.goes(to) && !fates.is_doomed(to)) {
                 let purpose = if kind.known.installs { "to run" } else { "for its own cleanup" };
                 let message = format!("it is outside the target, and needs {needed} {purpose}");
                 let remedy = Remedy::run("Remove it first, or add it to the target", [Command::on("get", &node)]);

@@ -1,10 +1,8 @@
 //! Unreadable is not empty: what cannot be listed blocks the plans that depend on it.
 
-use serde_json::json;
-
 use crate::{
     api::{Command, Reason, Remedy},
-    index::{IndexedKind, Node, finalizers, gitops, rbac, references::Address, webhooks, workloads},
+    index::{IndexedKind, Node, gitops, rbac, references::Address, webhooks, workloads},
     model::{ApiError, Kind, Listing, builtin},
     plan::{
         decide::{
@@ -12,9 +10,11 @@ use crate::{
             namespace::stale_apis_that_stay,
             repairs::{self, Repair},
         },
+        diagnose::refusals::switch_off_conversion,
+        finalizers,
         findings::Findings,
     },
-    record::Role,
+    record::{Member, Role},
     text::some_of,
 };
 
@@ -41,6 +41,9 @@ pub fn unreadable_kinds(fates: &Fates) -> Findings {
 fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
     let (Fates { index, intent, .. }, listing) = (fates, kind.listing);
     let Listing { kind: definition, error, .. } = listing;
+    if intent.removes_namespaces() {
+        return namespaces_depend_on(fates, listing);
+    }
     let mut named_in =
         intent.named_objects().iter().filter(|filter| filter.covers(kind)).map(|filter| filter.namespace());
     let is_needed = || {
@@ -65,6 +68,20 @@ fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
     let is_forbidden = error.as_ref().is_none_or(ApiError::is_forbidden);
     let is_at_risk = |node: Node<'a>| listing.may_hide_dependents_of(&node) && (fates.cleans_up(node) || !is_forbidden);
     intent.removes_install() || fates.all_going().any(|(node, _)| is_at_risk(node))
+}
+
+/// A namespace that is terminating is emptied whatever we can see, and says by itself what fails.
+fn namespaces_depend_on(fates: &Fates, listing: &Listing) -> bool {
+    let Listing { kind, error, .. } = listing;
+    let is_forbidden = error.as_ref().is_none_or(ApiError::is_forbidden);
+    if !kind.namespaced {
+        let is_in_plan = |member: &Member| member.id.group_kind() == kind.group_kind();
+        let has_claims = || fates.index.of(builtin::CLAIM).any(|claim| fates.goes(claim));
+        return !is_forbidden
+            && (fates.intent.members().any(is_in_plan) || (kind.group_kind() == builtin::VOLUME && has_claims()));
+    }
+    let is_beyond_tenants = is_forbidden && builtin::BEYOND_TENANTS.contains(&kind.group_kind());
+    !is_beyond_tenants && namespaces_to_delete(fates).iter().any(|namespace| !listing.covers(&namespace.name))
 }
 
 /// Then Gateways that cannot be read may be its users.
@@ -95,16 +112,14 @@ fn block_on(fates: &Fates, Listing { kind, error, .. }: &Listing, findings: &mut
     let cause = error.as_ref().map_or("forbidden across the cluster".into(), ApiError::to_string);
     let message = format!("{} cannot be listed, and unreadable is not empty: {cause}", kind.resource());
     let crd = fates.index.crd_of(kind);
+    let is_unconverted =
+        fates.intent.removes_namespaces() && error.as_ref().is_some_and(ApiError::is_failed_conversion);
     if error.as_ref().is_none_or(ApiError::is_forbidden) {
         let verb = error.as_ref().and_then(ApiError::unauthorized).map_or("list", |(_, verb)| verb);
         findings.block_request(Reason::Forbidden, message, Remedy::grant(verb, &kind.group, &kind.plural, []));
         findings.wake_on_rights(fates.index);
-    } else if let Some(crd) = crd.filter(|&crd| repairs::of(fates, crd) == Some(Repair::Impossible)) {
-        let off = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
-        let give_up = "switch conversion off, which loses fields of the objects that are stored at an older version";
-        let remedy = Remedy::from("Bring its conversion webhook back")
-            .or(Remedy::run(give_up, [Command::on("patch", &crd).merging(&off)]));
-        findings.block(crd, Reason::Unreadable, message, remedy);
+    } else if let Some(crd) = crd.filter(|&crd| is_unconverted || repairs::of(fates, crd) == Some(Repair::Impossible)) {
+        findings.block(crd, Reason::Unreadable, message, switch_off_conversion(crd));
     } else {
         findings.block_request(Reason::Unreadable, message, make_listing_work(kind));
     }
@@ -203,12 +218,13 @@ pub fn namespaces_that_would_hang(fates: &Fates) -> Findings {
     let unconverted: Vec<_> = index.kinds().iter().filter(|kind| kind.listing.fails_conversion).filter(stays).collect();
     for namespace in namespaces_to_delete(fates) {
         // Kubernetes empties a namespace through each kind's preferred version alone.
-        for kind in unconverted.iter().filter(|kind| !index.nodes_in(kind, &namespace.name).is_empty()) {
+        let is_left_to_it = |&node: &Node| fates.namespace_around(node).is_none();
+        for kind in unconverted.iter().filter(|kind| index.nodes_in(kind, &namespace.name).iter().any(is_left_to_it)) {
             let message =
                 format!("its deletion would hang, since its {} cannot be converted", kind.definition().resource());
             findings.block(namespace, Reason::Unreadable, message, make_listing_work(kind.definition()));
         }
-        let others = finalizers::in_namespace_spec(index, namespace);
+        let (others, _) = finalizers::in_spec(fates, namespace);
         if !others.is_empty() {
             findings.warnings.push(format!(
                 "{namespace} has {} in spec.finalizers, so it goes only once their controller removes that.",

@@ -2,6 +2,7 @@
 
 mod graph;
 mod linker;
+mod namespaces;
 mod needs;
 mod users;
 
@@ -43,6 +44,7 @@ pub fn order<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, steps: Steps<'a>,
         needs::link(fates, disposals, &mut linker);
         users::link(fates, &mut linker);
     }
+    namespaces::link(fates, &mut linker);
     stop_in_order(fates, &mut linker);
     by_aggregation(fates, &mut linker);
     by_phase(fates, &mut linker.steps);

@@ -120,6 +120,11 @@ fn threatened<'a>(
         return applied.find(|node| controllers.contains(node));
     }
     let prunes_itself = fates.inventories.contains_key(&manager);
+    if fates.intent.removes_namespaces() && !fates.goes(manager) {
+        // It would make the namespace again for anything in it. One that is terminating is not our doing.
+        let is_ours = |it: Node| !it.is_terminating() || fates.intent.we_did(&manager, Action::Suspend);
+        return applied.find(|&node| fates.goes(node) && is_ours(fates.namespace_around(node).unwrap_or(node)));
+    }
     applied.find(|&node| match fates.role(node) {
         Some(Role::Pruned) => fates.taken_by(node) != Some(manager),
         Some(Role::Content | Role::Collected) | None => false,

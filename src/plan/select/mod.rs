@@ -1,6 +1,7 @@
 //! The first pass: what the target matches, each with its evidence.
 
 mod helm;
+mod namespaces;
 mod ownership;
 mod second_install;
 mod selection;
@@ -25,6 +26,10 @@ pub fn select<'a>(index: &Index<'a>, intent: &Intent<'a>) -> (Selection<'a>, Fin
     recall_what_was_made(index, intent, &mut selection);
     match &intent.target {
         Target::Objects(filters) => match_objects(index, intent, filters, &mut selection),
+        Target::Namespaces(wanted) => {
+            namespaces::select(index, intent, wanted, &mut selection, &mut findings);
+            return (selection, findings);
+        }
         Target::Install(install) => {
             match_labels_and_names(index, install, &mut selection);
             if !intent.has_started() {

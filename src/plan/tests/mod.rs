@@ -195,6 +195,7 @@ impl World {
             catalog: &self.catalog,
             record: record.as_deref(),
             own_namespace: None,
+            command: None,
             history,
         };
         ask(&input)

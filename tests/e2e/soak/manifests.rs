@@ -34,7 +34,11 @@ impl Scenario {
             parts.push(self.helm_record(&parts[1..]));
         }
         let mut install: Vec<_> = parts.into_iter().map(|part| (part.clone(), self.part_goes(&part))).collect();
-        install.extend([namespace(&self.apps()), self.synced()].map(|bystander| (bystander, false)));
+        let apps = namespace(&self.apps()).with(json!({
+            "metadata": {"labels": {"tenant": name}},
+            "spec": {"finalizers": self.has_entry().then_some([FOREIGN_FINALIZER])},
+        }));
+        install.extend([(apps, self.takes_apps() && self.runs()), (self.synced(), false)]);
         if self.has_rival {
             install.extend(
                 operator_install(&format!("{name}-rival"), &crds)
@@ -68,22 +72,32 @@ impl Scenario {
         }))
     }
 
+    fn has_entry(&self) -> bool {
+        self.forces && matches!(self.reach, Reach::Namespace { has_entry: true, .. })
+    }
+
+    /// A namespace that stays.
+    fn outside(&self) -> String {
+        if self.takes_apps() { self.home() } else { self.apps() }
+    }
+
     /// What a shared manager applies besides the target.
     fn synced(&self) -> Value {
-        config_map(&self.apps(), "synced")
+        config_map(&self.outside(), "synced")
     }
 
     /// The manager, with its inventory.
     pub fn kustomization(&self) -> Option<Value> {
         let manager = self.manager.as_ref()?;
         let mut applied: Vec<_> = manager.things.iter().map(|&index| self.things[index].manifest.clone()).collect();
-        if manager.has_controller {
-            applied.push(deployment(&self.home(), &format!("{}-controller", self.name())));
+        if manager.has_root {
+            let controller = deployment(&self.home(), &format!("{}-controller", self.name()));
+            applied.push(if self.takes_apps() { namespace(&self.apps()) } else { controller });
         }
         if manager.is_shared {
             applied.push(self.synced());
         }
-        Some(object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", &self.apps(), &self.name()).with(json!({
+        Some(object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", &self.outside(), &self.name()).with(json!({
             "spec": {"prune": true, "suspend": manager.suspend},
             "status": Tool::Flux.inventory(&applied),
         })))
@@ -92,6 +106,8 @@ impl Scenario {
     pub fn request(&self) -> Value {
         let target = match self.reach {
             Reach::Resources => json!({"resources": [{"group": self.group(), "namespace": self.apps()}]}),
+            Reach::Namespace { by_label: false, .. } => json!({"namespaces": {"names": [self.apps()]}}),
+            Reach::Namespace { .. } => json!({"namespaces": {"selector": {"matchLabels": {"tenant": self.name()}}}}),
             _ if self.is_release => json!({"installNamespace": self.home(), "helmRelease": {"name": self.name()}}),
             _ => json!({"installNamespace": self.home(), "selector": {"matchLabels": {"app": self.name()}}}),
         };
@@ -101,6 +117,7 @@ impl Scenario {
         });
         let exceptions: Vec<_> = exceptions.collect();
         let is_held = self.things.iter().any(|thing| thing.manifest.finalizers().contains(&FOREIGN_FINALIZER));
+        let is_held = is_held || self.has_entry();
         let finalizers = match is_held {
             true if self.forces => json!({"force": [{"name": FOREIGN_FINALIZER}]}),
             true if !self.forgets_foreign => json!({"foreign": [FOREIGN_FINALIZER]}),
@@ -113,7 +130,7 @@ impl Scenario {
             "inUsePolicy": "Leave",
             "orphan": (!exceptions.is_empty()).then_some(exceptions),
             "crdPolicy": (self.reach == Reach::InstallOnly).then_some("Keep"),
-            "namespacePolicy": self.namespace_policy,
+            "namespacePolicy": (!self.takes_apps()).then_some(self.namespace_policy),
             "sharedManagerPolicy": may_freeze.then_some("Suspend"),
             "finalizers": finalizers,
             "stuckAfter": (is_held && self.forces).then_some("1s"),

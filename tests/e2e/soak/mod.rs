@@ -7,7 +7,11 @@ mod scenario;
 use std::{
     ops::Range,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Mutex,
+    path::Path,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
 };
 
@@ -122,6 +126,11 @@ fn populate(cluster: &Cluster, scenario: &Scenario) -> Vec<Value> {
     if let Some(manager) = scenario.kustomization() {
         make(cluster, &manager, &manager);
     }
+    if scenario.is_stuck() {
+        let apps = namespace(&scenario.apps()).id();
+        cluster.delete(&apps);
+        wait_until("only what is held is left", || cluster.get(&apps).is("NamespaceFinalizersRemaining"));
+    }
     made
 }
 
@@ -146,7 +155,10 @@ fn current(cluster: &Cluster, object: &Value) -> Option<Value> {
 fn play(cluster: &Cluster, supervisor: &mut Supervisor, scenario: &Scenario, things: &[Value]) {
     let workload = format!("Deployment/{}/{}-controller", scenario.home(), scenario.name());
     let widgets = StandIn::new(&workload, &[&format!("Widget.{}", scenario.group())]);
-    let controller = widgets.finalizer(&scenario.finalizer()).start(cluster);
+    let can_clean_up = Arc::new(AtomicBool::new(!scenario.is_stuck()));
+    let is_mended = can_clean_up.clone();
+    let widgets = widgets.finalizer(&scenario.finalizer()).cleanup(move |_, _| is_mended.load(Ordering::Relaxed));
+    let controller = widgets.start(cluster);
     let teardown = cluster.prepare(scenario.request());
 
     let (kills, mut writes) = (scenario.kills.clone(), 0);
@@ -156,13 +168,25 @@ fn play(cluster: &Cluster, supervisor: &mut Supervisor, scenario: &Scenario, thi
         if call.is_write() && kills.contains(&writes) { Some(Fault::Kill) } else { failures.as_mut()?(call) }
     });
     let is_held = |thing: &&Value| !scenario.forces && thing.finalizers().contains(&FOREIGN_FINALIZER);
+    // Nothing lets go before the teardown has begun, or its plan would differ from the checker's.
+    // For a namespace, it may have nothing to write until then but its record.
+    let shows_a_start = || match scenario.shell {
+        _ if !scenario.takes_apps() => !teardown.writes().is_empty(),
+        Shell::CommandLine => Path::new(&teardown.backup()).exists(),
+        Shell::Operator => teardown.status()["record"].is_string(),
+    };
     let mut has_begun = false;
     let release_what_is_held = || {
+        let mut may_let_go = || {
+            has_begun = has_begun || shows_a_start();
+            has_begun
+        };
+        if scenario.is_stuck() && scenario.deletes && may_let_go() {
+            can_clean_up.store(true, Ordering::Relaxed);
+        }
         let held = things.iter().filter(is_held).filter_map(|thing| current(cluster, thing));
         for thing in held.filter(|it| it.is_terminating() && it.finalizers().contains(&FOREIGN_FINALIZER)) {
-            // Not before the teardown has begun, or its plan would differ from the checker's.
-            has_begun = has_begun || !teardown.writes().is_empty();
-            if !has_begun {
+            if !may_let_go() {
                 return;
             }
             let others: Vec<_> = thing.finalizers().into_iter().filter(|name| *name != FOREIGN_FINALIZER).collect();
@@ -226,8 +250,8 @@ fn clear(cluster: &Cluster) {
             cluster.call("DELETE", &path, &Value::Null).ok();
         }
         let is_last_round = left.iter().all(|object| object["kind"] == "Namespace");
-        for emptied in left.iter().filter(|_| is_last_round) {
-            cluster.call("PUT", &(cluster.path_of(emptied) + "/finalize"), &emptied.with(json!({"spec": {}}))).ok();
+        for emptied in left.iter().filter(|_| is_last_round).map(|it| it.with(json!({"spec": null}))) {
+            cluster.call("PUT", &(cluster.path_of(&emptied) + "/finalize"), &emptied).ok();
         }
         left.is_empty()
     });

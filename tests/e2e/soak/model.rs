@@ -1,11 +1,11 @@
 //! What must become of each object in a scenario. It shares no logic with the product.
 
-use super::scenario::{FOREIGN_FINALIZER, Reach, Scenario, Thing};
+use super::scenario::{FOREIGN_FINALIZER, OTHER_GROUP, Reach, Scenario, Thing};
 use crate::support::*;
 
 impl Scenario {
     pub fn names(&self, resource: &Value) -> bool {
-        self.reach == Reach::Everything || (self.reach == Reach::Resources && resource.namespace() == self.apps())
+        self.reach == Reach::Everything || (self.reach != Reach::InstallOnly && resource.namespace() == self.apps())
     }
 
     fn owners<'a>(&'a self, thing: &'a Thing) -> impl Iterator<Item = &'a Thing> {
@@ -24,7 +24,23 @@ impl Scenario {
     /// Whether it goes for a reason other than its namespace.
     fn is_taken(&self, thing: &Thing) -> bool {
         let is_collected = !thing.owners.is_empty() && self.owners(thing).all(|owner| self.is_taken(owner));
-        (thing.is_resource && self.names(&thing.manifest)) || (is_collected && !self.is_spared(thing))
+        self.is_target(thing) || (is_collected && !self.is_spared(thing))
+    }
+
+    fn is_target(&self, thing: &Thing) -> bool {
+        (thing.is_resource || self.takes_apps()) && self.names(&thing.manifest)
+    }
+
+    /// Whether a target namespace holds an object of this group, which makes the group's finalizers own there.
+    fn apps_has(&self, group: &str) -> bool {
+        self.takes_apps() && self.things.iter().any(|thing| self.is_target(thing) && thing.manifest.group() == group)
+    }
+
+    /// Whether a live target that is to be orphaned holds this finalizer.
+    fn orphans_holder_of(&self, finalizer: &str) -> bool {
+        let is_orphaned = |thing: &Thing| self.is_target(thing) && (!self.deletes || thing.is_exception);
+        let mut live = self.things.iter().filter(|thing| !thing.starts_terminating && !self.is_stuck());
+        live.any(|thing| is_orphaned(thing) && thing.manifest.finalizers().contains(&finalizer))
     }
 
     fn left_at_home(&self) -> impl Iterator<Item = &Thing> {
@@ -45,11 +61,12 @@ impl Scenario {
                     || !thing.manifest.finalizers().is_empty())
         };
         let would_freeze = self.manager.as_ref().is_some_and(|manager| manager.is_shared && !manager.may_freeze);
+        let has_stray = self.takes_apps() && !self.apps_has(&self.group()) && self.orphans_holder_of(&self.finalizer());
         let causes = [
             (self.has_rival, "SharedCRD"),
             (self.namespace_policy == "Delete" && self.left_at_home().any(must_stay), "NamespaceNotEmpty"),
             (self.is_put_back() && would_freeze, "SharedManager"),
-            (self.forgets_foreign && self.must_explain_foreign(), "UnknownFinalizer"),
+            (has_stray || self.forgets_foreign && self.must_explain_foreign(), "UnknownFinalizer"),
         ];
         causes.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect()
     }
@@ -60,15 +77,12 @@ impl Scenario {
 
     /// Whether the foreign finalizer could be a cleanup that orphaning would leave armed.
     pub fn must_explain_foreign(&self) -> bool {
-        let is_orphaned =
-            |thing: &&Thing| thing.is_resource && self.names(&thing.manifest) && (!self.deletes || thing.is_exception);
-        let mut orphaned = self.things.iter().filter(is_orphaned).filter(|thing| !thing.starts_terminating);
-        !self.forces && orphaned.any(|thing| thing.manifest.finalizers().contains(&FOREIGN_FINALIZER))
+        !self.forces && !self.apps_has(OTHER_GROUP) && self.orphans_holder_of(FOREIGN_FINALIZER)
     }
 
     /// Whether a manager has applied something that the request removes.
     fn is_put_back(&self) -> bool {
-        self.manager.as_ref().is_some_and(|manager| manager.has_controller || !manager.things.is_empty())
+        !self.is_stuck() && self.manager.as_ref().is_some_and(|manager| manager.has_root || !manager.things.is_empty())
     }
 
     pub fn suspends_manager(&self) -> bool {
@@ -78,7 +92,7 @@ impl Scenario {
     /// Whether a part of the install must be gone in the end.
     pub fn part_goes(&self, part: &Value) -> bool {
         match (part.text("/kind"), self.reach) {
-            _ if !self.runs() => false,
+            _ if !self.runs() || self.takes_apps() => false,
             ("Namespace", _) => self.takes_home(),
             ("CustomResourceDefinition", reach) => reach == Reach::Everything,
             (_, reach) => reach != Reach::Resources,

@@ -37,13 +37,21 @@ pub enum Reach {
     InstallOnly,
     /// The custom resources of one namespace.
     Resources,
+    /// That namespace itself. The operator lives in another, and stays.
+    Namespace {
+        by_label: bool,
+        /// It is terminating already, and a Widget's cleanup has failed so far.
+        is_stuck: bool,
+        /// The foreign finalizer is in its `spec.finalizers` too, if the request forces that.
+        has_entry: bool,
+    },
 }
 
 /// A Flux Kustomization outside the target.
 #[derive(Debug)]
 pub struct Manager {
-    /// Whether it applied the operator's Deployment.
-    pub has_controller: bool,
+    /// Whether it applied the operator's Deployment, or the namespace if that is the target.
+    pub has_root: bool,
     /// The indexes of the things that it applied, which are all targets.
     pub things: Vec<usize>,
     /// Whether it also applied something that stays.
@@ -74,6 +82,10 @@ impl Scenario {
         let dice = &mut Rng::with_seed(seed);
         let deletes = dice.bool();
         let reach = match dice.u8(..10) {
+            // Few, since Kubernetes waits five seconds before it empties one.
+            _ if seed.is_multiple_of(8) => {
+                Reach::Namespace { by_label: dice.bool(), is_stuck: dice.u8(..3) == 0, has_entry: dice.u8(..3) == 0 }
+            }
             0 | 1 => Reach::Resources,
             2 if !deletes => Reach::InstallOnly,
             _ => Reach::Everything,
@@ -83,7 +95,7 @@ impl Scenario {
             shell: if dice.bool() { Shell::Operator } else { Shell::CommandLine },
             deletes,
             reach,
-            is_release: reach != Reach::Resources && dice.u8(..3) == 0,
+            is_release: matches!(reach, Reach::Everything | Reach::InstallOnly) && dice.u8(..3) == 0,
             manager: None,
             namespace_policy: match dice.u8(..12) {
                 0 if reach == Reach::Everything => "Delete",
@@ -102,7 +114,8 @@ impl Scenario {
             scenario.manager = Some(scenario.draw_manager(dice));
         }
         let orphans_nothing = deletes && !scenario.things.iter().any(|thing| thing.is_exception);
-        scenario.forgets_foreign = (orphans_nothing || scenario.must_explain_foreign()) && dice.bool();
+        let may_forget = if scenario.takes_apps() { !deletes } else { scenario.must_explain_foreign() };
+        scenario.forgets_foreign = (orphans_nothing || may_forget) && dice.bool();
         scenario
     }
 
@@ -112,7 +125,7 @@ impl Scenario {
         };
         Manager {
             things: (0..self.things.len()).filter(|&index| is_target(&self.things[index]) && dice.bool()).collect(),
-            has_controller: self.reach != Reach::Resources && dice.bool(),
+            has_root: self.reach != Reach::Resources && dice.bool(),
             is_shared: dice.bool(),
             may_freeze: dice.bool(),
             suspend: dice.bool().then_some(false),
@@ -121,7 +134,8 @@ impl Scenario {
 
     fn add_thing(&mut self, dice: &mut Rng) {
         let (name, own_version) = (format!("{}-{}", self.name(), self.things.len()), format!("{}/v1", self.group()));
-        let place = if dice.u8(..4) == 0 { self.home() } else { self.apps() };
+        let must_hold_apps = self.is_stuck() && self.things.is_empty();
+        let place = if dice.u8(..4) == 0 && !must_hold_apps { self.home() } else { self.apps() };
         let manifest = match dice.u8(..if self.things.is_empty() { 3 } else { 10 }) {
             0..3 => object(&own_version, "Widget", &place, &name),
             3 => object(&own_version, "Gizmo", "", &name),
@@ -142,7 +156,9 @@ impl Scenario {
 
         let mut finalizers = Vec::new();
         let is_bystander = !is_resource && manifest.namespace() == self.apps() && (owners.is_empty() || !self.deletes);
-        if manifest["kind"] == "Widget" || is_bystander && dice.u8(..4) == 0 {
+        // The controller releases nothing but Widgets.
+        let would_hang = self.takes_apps() && self.deletes;
+        if manifest["kind"] == "Widget" || is_bystander && !would_hang && dice.u8(..4) == 0 {
             finalizers.push(self.finalizer());
         }
         if dice.u8(..10) == 0 {
@@ -160,11 +176,11 @@ impl Scenario {
             let reference = json!({"kind": used.manifest["kind"], "name": used.manifest.name()});
             manifest["spec"] = json!({"sourceRef": reference});
         }
-        let is_named = is_resource && owners.is_empty() && self.names(&manifest);
+        let is_named = (is_resource || self.takes_apps()) && owners.is_empty() && self.names(&manifest);
         self.things.push(Thing {
             // A running controller would finish such an object before the teardown began.
             starts_terminating: is_named && finalizers == [FOREIGN_FINALIZER] && dice.bool(),
-            is_exception: is_named && self.deletes && dice.u8(..5) == 0,
+            is_exception: is_named && is_resource && self.deletes && !self.is_stuck() && dice.u8(..5) == 0,
             values: awkward_values(&manifest, dice),
             manifest,
             owners,
@@ -172,12 +188,21 @@ impl Scenario {
         });
     }
 
+    pub fn takes_apps(&self) -> bool {
+        matches!(self.reach, Reach::Namespace { .. })
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        matches!(self.reach, Reach::Namespace { is_stuck: true, .. })
+    }
+
     pub fn name(&self) -> String {
         format!("soak{}", self.seed)
     }
 
+    /// Under a registered domain of its own, or another scenario's finalizers could be this operator's.
     pub fn group(&self) -> String {
-        format!("{}.example.com", self.name())
+        format!("api.{}.example", self.name())
     }
 
     pub fn finalizer(&self) -> String {

@@ -5,18 +5,25 @@ use std::collections::HashSet;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::{Evidence, deletions::Deletions, finalizers::is_of_kubernetes, is_made_by_kubernetes, profiles, records};
+use super::{
+    Evidence, Targets,
+    deletions::Deletions,
+    finalizers::is_of_kubernetes,
+    is_made_by_kubernetes,
+    namespaces::{is_namespace, is_protected},
+    profiles, records,
+};
 use crate::support::Object;
 
 const VOLUMES: [&str; 2] = ["PersistentVolume", "PersistentVolumeClaim"];
 
-pub(super) fn check(evidence: &Evidence) -> Vec<String> {
+pub(super) fn check(evidence: &Evidence, targets: &Targets) -> Vec<String> {
     let by_tests = Deletions::by_tests(evidence);
     let mut taken: Vec<_> = evidence.before.objects.values().filter(|was| evidence.has_gone(was)).collect();
     taken.retain(|was| !by_tests.took(was) && !evidence.was_going(was));
     let mut violations = [
-        destroyed_under_orphan(evidence, &taken),
-        namespaces_not_asked_for(evidence, &taken),
+        destroyed_under_orphan(evidence, targets, &taken),
+        namespaces_not_asked_for(evidence, targets, &taken),
         missing_from_the_record(evidence, &taken),
     ]
     .concat();
@@ -24,7 +31,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<String> {
     violations
 }
 
-fn destroyed_under_orphan(evidence: &Evidence, taken: &[&Value]) -> Vec<String> {
+fn destroyed_under_orphan(evidence: &Evidence, targets: &Targets, taken: &[&Value]) -> Vec<String> {
     if evidence.may_clean_up() {
         return Vec::new();
     }
@@ -39,7 +46,13 @@ fn destroyed_under_orphan(evidence: &Evidence, taken: &[&Value]) -> Vec<String> 
     };
     let mut violations = Vec::new();
     for &object in taken.iter().filter(|object| !is_target(object)) {
-        if VOLUMES.contains(&object.text("/kind")) {
+        if targets.hold(object) {
+            let is_lost = holds_something_outside(evidence, object);
+            violations.extend(is_lost.then(|| format!("{} went under Orphan, and took what it held", object.id())));
+            continue;
+        }
+        let claim = evidence.before.objects.get(object.text("/spec/claimRef/uid"));
+        if VOLUMES.contains(&object.text("/kind")) && !claim.is_some_and(|claim| evidence.was_going(claim)) {
             violations.push(format!("{} went under Orphan, though it is a volume", object.id()));
         }
         let is_maker = |owner: &&Value| evidence.before.crd_of(owner).is_some() && is_target(owner) && !installs(owner);
@@ -49,6 +62,14 @@ fn destroyed_under_orphan(evidence: &Evidence, taken: &[&Value]) -> Vec<String> 
         }
     }
     violations
+}
+
+/// Whether it is a load balancer that no test has changed since, or a claim whose volume is not retained.
+fn holds_something_outside(evidence: &Evidence, object: &Value) -> bool {
+    let is_its_volume = |it: &&Value| it.text("/spec/claimRef/uid") == object.uid();
+    let volume = evidence.after.objects.values().find(is_its_volume);
+    volume.is_some_and(|volume| volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete")
+        || object["spec"]["type"] == "LoadBalancer" && !evidence.written_by_others().contains(&object.id())
 }
 
 /// Whether a filter in this list of any request matches the object.
@@ -61,7 +82,7 @@ fn is_named(evidence: &Evidence, list: &str, object: &Value) -> bool {
     })
 }
 
-fn namespaces_not_asked_for(evidence: &Evidence, taken: &[&Value]) -> Vec<String> {
+fn namespaces_not_asked_for(evidence: &Evidence, targets: &Targets, taken: &[&Value]) -> Vec<String> {
     let is_asked_for = |namespace: &Value| {
         evidence.intents.iter().map(|intent| &intent.request).any(|request| {
             request.text("/spec/namespacePolicy").starts_with("Delete")
@@ -76,9 +97,12 @@ fn namespaces_not_asked_for(evidence: &Evidence, taken: &[&Value]) -> Vec<String
         let has_gone = |name| taken.iter().any(|it| it.name() == name && evidence.before.crd_of(it).is_some());
         !namespace.owners().is_empty() || names.any(has_gone)
     };
-    let namespaces = taken.iter().filter(|object| object["kind"] == "Namespace" && object.group().is_empty());
+    let namespaces = taken.iter().filter(|object| is_namespace(object));
     namespaces
-        .filter(|it| !(is_asked_for(it) || evidence.may_clean_up() && goes_with_its_maker(it)))
+        .filter(|it| {
+            let is_allowed = targets.hold(it) || is_asked_for(it) || evidence.may_clean_up() && goes_with_its_maker(it);
+            !is_allowed || is_protected(it.name())
+        })
         .map(|namespace| format!("{} went, though no request allows that", namespace.id()))
         .collect()
 }

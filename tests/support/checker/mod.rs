@@ -5,6 +5,7 @@ mod deletions;
 mod expected;
 mod finalizers;
 mod losses;
+mod namespaces;
 mod outcome;
 mod profiles;
 mod records;
@@ -23,6 +24,7 @@ use serde_json::Value;
 pub use snapshot::Snapshot;
 use wildmatch::WildMatch;
 
+use self::namespaces::Targets;
 use super::{Call, Cluster, Object};
 
 const DELETING: [&str; 2] = ["Orphan", "Delete"];
@@ -60,11 +62,13 @@ struct Planned<'a> {
 impl<'a> Evidence<'a> {
     pub fn violations(&self) -> Vec<String> {
         let planned = Planned::from(self.intents);
+        let targets = Targets::of(self);
         [
-            writes::check(self, &planned),
-            finalizers::check(self, &planned),
+            writes::check(self, &planned, &targets),
+            finalizers::check(self, &planned, &targets),
+            namespaces::check(self, &planned, &targets),
             outcome::check(self, &planned),
-            losses::check(self),
+            losses::check(self, &targets),
             status::check(self),
         ]
         .concat()
@@ -76,6 +80,12 @@ impl<'a> Evidence<'a> {
 
     fn id_of(&self, call: &Call) -> String {
         self.before.id_of(call).or_else(|| self.after.id_of(call)).unwrap_or_else(|| call.summary())
+    }
+
+    /// Each object as it was before, and as each write left it.
+    fn versions(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+        let writes = self.calls.iter().filter(|call| !call.is_dry_run());
+        self.before.objects.values().chain(writes.map(|call| &call.response))
     }
 
     /// The ids of what tests and stand-ins wrote to.

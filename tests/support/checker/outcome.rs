@@ -33,7 +33,8 @@ fn collateral(evidence: &Evidence, planned: &Planned) -> Vec<String> {
             Some(_) => continue,
         };
         let lineage = evidence.lineage(was);
-        let was_going = lineage.iter().any(|it| it.is_terminating()) && change != "changed";
+        let mut holders = lineage.iter().copied().chain(evidence.before.namespace_of(was));
+        let was_going = holders.any(Value::is_terminating) && change != "changed";
         let is_scaled = REPLICAS.contains(&was.text("/kind"))
             && lineage[1..].iter().any(|owner| {
                 ["apps", "batch"].contains(&owner.group())

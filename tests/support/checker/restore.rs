@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::{
-    Evidence, Planned, REMOVING, Snapshot,
+    Evidence, Planned, REMOVING, Snapshot, Targets,
     deletions::Deletions,
     expected::{Expected, stands_for},
     profiles, records, uid_condition,
@@ -21,6 +21,8 @@ pub struct Finished {
     header: Option<Value>,
     /// By [`key`].
     expected: HashMap<String, Expected>,
+    /// The keys of what was in a target namespace, and is not left out on purpose.
+    owed: HashSet<String>,
     audit_offset: u64,
 }
 
@@ -50,6 +52,7 @@ impl Evidence<'_> {
             header: header(&entries),
             record,
             expected: HashMap::new(),
+            owed: self.owed(),
             audit_offset,
         };
         let profiles = profiles::all(self);
@@ -63,6 +66,17 @@ impl Evidence<'_> {
         }
         finished.follow(self.calls, self.before);
         finished
+    }
+
+    fn owed(&self) -> HashSet<String> {
+        let is_left_out = |it: &Value| match it.text("/kind") {
+            "PersistentVolumeClaim" | "Job" | "Lease" => true,
+            "Pod" | "ReplicaSet" | "ControllerRevision" | "EndpointSlice" if !it.owners().is_empty() => true,
+            _ => self.was_going(it) || it["type"] == "kubernetes.io/service-account-token",
+        };
+        let targets = Targets::of(self);
+        let inside = self.before.objects.values().filter(|it| targets.hold(it));
+        inside.filter(|it| !self.lineage(it).into_iter().any(is_left_out)).map(key).collect()
     }
 
     /// Leaves out what a teardown that ran meanwhile has in its record, and this one has not.
@@ -142,19 +156,19 @@ impl Finished {
         for call in cluster.audit_from(start).iter().filter(|call| call.is_target_write() && call.verb == "delete") {
             report(call.summary());
         }
-        let named: HashSet<_> =
-            unfinished.iter().chain(overtaken).chain(outcome.items("/lost")).map(Value::id).collect();
+        let named: HashSet<_> = unfinished.iter().chain(overtaken).map(Value::id).collect();
+        let lost: HashSet<_> = outcome.items("/lost").iter().map(Value::id).collect();
         restored.unfinished.extend(unfinished);
 
         let kinds = self.expected.values().flat_map(|it| it.owners().chain([&it.object])).map(|it| it.text("/kind"));
         let kinds: HashSet<_> = kinds.collect();
         let now = cluster.snapshot_of(|kind| kinds.contains(kind.name.as_str()));
         self.follow(&cluster.audit_from(self.audit_offset), &now);
-        let violations = self.violations(&now, &named);
+        let violations = self.violations(&now, &named, &lost);
         restored.violations.extend(violations.iter().map(|violation| format!("restore {}: {violation}", self.name)));
     }
 
-    fn violations(&self, now: &Snapshot, named: &HashSet<String>) -> Vec<String> {
+    fn violations(&self, now: &Snapshot, named: &HashSet<String>, lost: &HashSet<String>) -> Vec<String> {
         let by_key: HashMap<_, _> = now.objects.values().map(|live| (key(live), live)).collect();
         let mut successors: HashMap<_, _> = now.objects.keys().map(|uid| (uid.as_str(), uid.as_str())).collect();
         for (key, expected) in self.expected.iter().filter(|(_, expected)| expected.was_removed) {
@@ -166,10 +180,13 @@ impl Finished {
         let mut violations = Vec::new();
         for (key, expected) in &self.expected {
             let was = &expected.object;
-            if named.contains(&was.id()) || !now.could_read(was) {
+            let is_lost = lost.contains(&was.id());
+            let is_owed = || self.owed.contains(key) && now.crd_name_of(was).is_some();
+            if named.contains(&was.id()) || is_lost && !is_owed() || !now.could_read(was) {
                 continue;
             }
             let faults = match by_key.get(key) {
+                None if is_lost => vec!["is left out, though nothing keeps it from coming back".into()],
                 None if expected.was_removed => vec!["is not back, and is not named".into()],
                 // Kubernetes makes this one again before a restore can.
                 Some(live) if was["kind"] == "ServiceAccount" && was.name() == "default" => expected.differences(live),

@@ -1,14 +1,16 @@
 //! Each write is in the plan, and has its preconditions.
 
-use super::{DELETING, Evidence, Planned, uid_condition};
-use crate::support::{Call, OPERATOR_NAMESPACE, Object};
+use super::{DELETING, Evidence, Planned, Targets, namespaces::is_protected, uid_condition};
+use crate::support::{Call, Object};
 
-pub(super) fn check(evidence: &Evidence, planned: &Planned) -> Vec<String> {
+pub(super) fn check(evidence: &Evidence, planned: &Planned, targets: &Targets) -> Vec<String> {
     let writes = evidence.calls.iter().filter(|call| call.is_target_write());
-    writes.filter_map(|call| Some(format!("{}: {}", call.summary(), fault(evidence, planned, call)?))).collect()
+    writes
+        .filter_map(|call| Some(format!("{}: {}", call.summary(), fault(evidence, planned, targets, call)?)))
+        .collect()
 }
 
-fn fault(evidence: &Evidence, planned: &Planned, call: &Call) -> Option<&'static str> {
+fn fault(evidence: &Evidence, planned: &Planned, targets: &Targets, call: &Call) -> Option<&'static str> {
     let id = evidence.id_of(call);
     let uid = uid_condition(call);
     let is_delete = call.verb == "delete";
@@ -16,7 +18,7 @@ fn fault(evidence: &Evidence, planned: &Planned, call: &Call) -> Option<&'static
         let is_repair = call.resource == "namespaces" && planned.does_by_id(&id, &["Repair"]);
         return (!is_repair && !evidence.is_allowed(&id)).then_some("the plan does not create it");
     }
-    if !is_delete && call.verb != "patch" {
+    if !is_delete && call.verb != "patch" && call.subresource != "finalize" {
         return Some("only a patch or a single delete can be conditional");
     }
     // The body of a call that was refused at the door is not logged.
@@ -29,7 +31,7 @@ fn fault(evidence: &Evidence, planned: &Planned, call: &Call) -> Option<&'static
 
     let metadata = &call.request["metadata"];
     let changes_ties = metadata.get("finalizers").or(metadata.get("ownerReferences")).is_some();
-    if changes_ties && metadata.text("/resourceVersion").is_empty() {
+    if (changes_ties || call.subresource == "finalize") && metadata.text("/resourceVersion").is_empty() {
         return Some("changes finalizers or owners, and is not conditional on the resourceVersion");
     }
     let only_orphaned = planned.does(uid, &["Orphan"]) && !planned.does(uid, &["Delete"]);
@@ -39,13 +41,13 @@ fn fault(evidence: &Evidence, planned: &Planned, call: &Call) -> Option<&'static
     if call.request["propagationPolicy"] == "Foreground" {
         return Some("deletes in the foreground");
     }
-    let is_protected = ["default", OPERATOR_NAMESPACE].contains(&call.name.as_str()) || call.name.starts_with("kube-");
-    if is_delete && call.resource == "namespaces" && is_protected {
+    if is_delete && call.resource == "namespaces" && is_protected(&call.name) {
         return Some("deletes a protected namespace");
     }
 
     let is_new = !evidence.before.objects.contains_key(uid);
-    let joined = is_new && planned.removes_crd(&format!("{}.{}", call.resource, call.group));
+    let crd = format!("{}.{}", call.resource, call.group);
+    let joined = is_new && (planned.removes_crd(&crd) || targets.has(&call.namespace));
     let is_recreated_namespace = is_new && call.resource == "namespaces" && planned.does_by_id(&id, &["Repair"]);
     let in_plan = if is_delete { planned.does(uid, &DELETING) } else { planned.touches(uid) };
     (!(in_plan || joined || is_recreated_namespace || evidence.is_allowed(&id))).then_some("not in the plan")
