@@ -1,6 +1,7 @@
 //! Follows the printed remedy of every reason that has a command, and sees the teardown succeed.
 
 use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::support::*;
 
@@ -15,7 +16,7 @@ type Case = (&'static str, &'static str, fn(&Scene) -> Value);
 
 const ON_THE_COMMAND_LINE: &[Case] = &[
     ("ForeignFinalizer", "--force-finalizer", |scene| {
-        scene.only(scene.widget("a").holding(&[OTHERS_FINALIZER]), "Delete")
+        scene.only(scene.widget("a").holding(&[OTHERS_FINALIZER]), "Delete").with(json!({"stuckAfter": "1s"}))
     }),
     ("ControllerGone", "Orphan", |scene| {
         scene.create(scene.held("a"));
@@ -368,20 +369,23 @@ fn with_reason<'v>(document: &'v Value, list: &str, reason: &str) -> Option<&'v 
 fn every_remedy_that_has_a_command_ends_its_obstacle() {
     let page = std::fs::read_to_string(repository("docs/reasons.md")).unwrap();
     let documented: BTreeSet<_> = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
-    let followed = ON_THE_COMMAND_LINE.iter().map(|case| case.0).chain(ELSEWHERE.iter().map(|case| case.0));
-    assert_eq!(documented, followed.chain(WITHOUT_A_COMMAND.split_whitespace()).collect());
+    let followed: Vec<_> =
+        ON_THE_COMMAND_LINE.iter().map(|case| case.0).chain(ELSEWHERE.iter().map(|case| case.0)).collect();
+    assert_eq!(documented, followed.iter().copied().chain(WITHOUT_A_COMMAND.split_whitespace()).collect());
 
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();
-    let scenes: Vec<_> = (0..ON_THE_COMMAND_LINE.len() + ELSEWHERE.len()).map(|it| Scene::new(&cluster, it)).collect();
+    let scenes: Vec<_> = (0..followed.len()).map(|it| Scene::new(&cluster, it)).collect();
     let installs = scenes.iter().flat_map(|scene| operator_install(&scene.name, &[crd(&scene.group, "Widget")]));
     cluster.install(installs.chain([crd("kustomize.toolkit.fluxcd.io", "Kustomization")]));
-    for (number, scene) in scenes.iter().enumerate() {
+    let fails = |(number, scene): &(usize, &Scene)| {
         let _controller = scene.start_controller();
-        eprintln!("case {number}");
-        match ON_THE_COMMAND_LINE.get(number) {
+        let played = catch_unwind(AssertUnwindSafe(|| match ON_THE_COMMAND_LINE.get(*number) {
             Some(&case) => scene.play(case),
             None => ELSEWHERE[number - ON_THE_COMMAND_LINE.len()].1(scene),
-        }
-    }
+        }));
+        played.is_err()
+    };
+    let failed: Vec<_> = scenes.iter().enumerate().filter(fails).map(|(number, _)| followed[number]).collect();
+    assert_eq!(failed, [""; 0]);
 }

@@ -80,7 +80,7 @@ fn it_asks_whose_a_finalizer_is_and_names_the_namespaces_that_it_touches() {
     }
     let screen =
         terminal.process.wait().exits(0).says("It holds Widget prod/db").says("Ingress prod/web: it relies on");
-    println!("{}", screen.says("objects in prod, widget-system from").stdout);
+    screen.says("objects in prod, widget-system from");
     cluster.assert_gone(&[WIDGET_CRD]);
     cluster.assert_kept([&user]);
 }

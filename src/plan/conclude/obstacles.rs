@@ -18,7 +18,9 @@ use crate::{
 
 /// Root causes first.
 pub fn list<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, graph: &Graph<'a>, findings: &mut Findings) -> Vec<Finding> {
-    let unforced = stuck.iter().filter(|(_, diagnosis)| diagnosis.forced.is_empty());
+    // Forcing a finalizer does nothing for a namespace that cannot be emptied.
+    let outlasts_force = |reason| matches!(reason, Reason::BlockedByWebhook | Reason::StaleDiscovery);
+    let unforced = stuck.iter().filter(|(_, it)| it.forced.is_empty() || outlasts_force(it.finding.reason));
     let mut roots: BTreeMap<_, _> = unforced.map(|(&node, diagnosis)| (node, diagnosis.finding.clone())).collect();
     roots.extend(failed_writes(fates, graph, findings));
 

@@ -96,7 +96,7 @@ fn tear_down(cluster: &Cluster, supervisor: &mut Supervisor, tiny: &Tiny, job: J
         "left": tiny.state(cluster),
         "cleanups": controller.iter().flat_map(Running::log).filter(|line| line.starts_with("cleaned up")).count(),
         "progress": status["progress"],
-        "skipped": status["skippedCleanups"].to_string().replace(&tiny.name, "NAME"),
+        "skipped": status.items("/skippedCleanups").iter().map(|it| it.with(json!({"since": null}))).collect::<Value>().to_string().replace(&tiny.name, "NAME"),
         "suspended": status["suspended"],
     })
 }

@@ -221,9 +221,9 @@ fn a_mix_is_explained_and_each_finalizer_is_asked_about_once() {
     let screen = terminal.process.wait().exits(0).says("It holds Secret shop/a, Secret shop/b.");
     let screen =
         screen.says("may leak a load balancer").says("which has no API in this cluster").says("Succeeded").stdout;
-    println!("{screen}");
+
     assert_eq!(screen.matches("Remove it?").count(), 3);
-    assert!(screen.find("BlockedByWebhook") < screen.find("ForeignFinalizer"));
+    assert!(screen.find("BlockedByWebhook") < screen.find("Finalizer "));
     let plain = console::strip_ansi_codes(&screen);
     let too_long = plain
         .split(['\r', '\n'])
