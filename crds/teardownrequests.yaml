@@ -39,8 +39,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Removes an operator, some of its objects, or namespaces. Applying it starts it;
-          deleting it stops it.
+          Removes an operator, some objects, namespaces, or all that a cluster holds
+          outside itself. Applying it starts it; deleting it stops it.
         properties:
           spec:
             description: What to remove, and what becomes of the things that it made.
@@ -487,6 +487,20 @@ spec:
                         write groups without a version, such as example.com, or *.example.com for its
                         subgroups
                       rule: self.all(g, g.matches('^([*][.])?[a-z0-9-]+([.][a-z0-9-]+)+$'))
+                  cluster:
+                    description: Instead of anything else, all that this cluster holds outside itself.
+                    nullable: true
+                    properties:
+                      uid:
+                        description: >-
+                          The UID of the namespace kube-system. On any other cluster the request is
+                          blocked.
+                        maxLength: 64
+                        minLength: 1
+                        type: string
+                    required:
+                    - uid
+                    type: object
                   crds:
                     description: CRDs by name, such as widgets.example.com, for a group that products share.
                     items:
@@ -795,18 +809,20 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-validations:
-                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources or namespaces"
+                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources, namespaces or cluster"
                   rule: >-
                     ((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) &&
                     size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) ||
                     (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0)
                     || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) ||
                     has(self.selector)) || (has(self.resources) && size(self.resources) > 0) ||
-                    has(self.namespaces)
+                    has(self.namespaces) || has(self.cluster)
                 - message: "resources stands instead of an install: remove the other fields of target, or make two requests"
                   rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
                 - message: "namespaces stands instead of any other target: remove the other fields of target, or make two requests"
                   rule: "!has(self.namespaces) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace))"
+                - message: "cluster stands instead of any other target: remove the other fields of target"
+                  rule: "!has(self.cluster) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace) || has(self.namespaces))"
                 - message: "helmRelease needs a namespace: write installNamespace, as helm list -A shows it"
                   rule: "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)"
                 - message: "workloads and also need a namespace: write installNamespace"
@@ -829,6 +845,8 @@ spec:
               rule: "!(has(self.target.resources) && size(self.target.resources) > 0) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
             - message: "target.namespaces deletes its namespaces and no CRD: remove crdPolicy and namespacePolicy"
               rule: "!has(self.target.namespaces) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
+            - message: "target.cluster takes deletionPolicy: Delete, and no serviceAccount, crdPolicy, inUsePolicy or namespacePolicy"
+              rule: "!has(self.target.cluster) || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && !has(self.serviceAccount) && !has(self.crdPolicy) && !has(self.inUsePolicy) && self.namespacePolicy == 'Keep')"
             - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
               rule: self.namespacePolicy == 'Keep' || has(self.target.installNamespace)
           status:

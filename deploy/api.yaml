@@ -303,6 +303,62 @@ spec:
                             self.group.matches('[a-zA-Z0-9]'))
                       maxItems: 32
                       type: array
+                    holds:
+                      description: |-
+                        What they stand for outside the cluster. target.cluster deletes them, finalizer or not, and
+                        names those for which cleanupWhen does not hold as staying.
+                      nullable: true
+                      properties:
+                        what:
+                          description: >-
+                            Clusters, Databases, Disks, Snapshots, Instances, Balancers, DnsRecords or
+                            Other.
+                          enum:
+                          - Clusters
+                          - Databases
+                          - Disks
+                          - Snapshots
+                          - Instances
+                          - Balancers
+                          - DnsRecords
+                          - Other
+                          type: string
+                        when:
+                          description: Only where this holds of the object.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                              x-kubernetes-validations:
+                              - message: "tests nothing: write is or isNot"
+                                rule: size(self.is) + size(self.isNot) > 0
+                            type: array
+                          nullable: true
+                          type: array
+                      required:
+                      - what
+                      type: object
                     installs:
                       default: false
                       description: What they own is an install (controllers and CRDs), not a workload.
@@ -912,6 +968,65 @@ spec:
                 default: ""
                 description: What could surprise after Orphan, in plain words. The plan shows it.
                 type: string
+              waitAfter:
+                description: A cleanup with no finalizer, for which target.cluster leaves time.
+                nullable: true
+                properties:
+                  duration:
+                    description: How long it lasts, such as 70s.
+                    type: string
+                  intervalFlag:
+                    description: |-
+                      The workload's flag that sets the time between its passes, such as --interval. Where that is
+                      given, the wait is that time, and as much again up to 10s.
+                    nullable: true
+                    type: string
+                  kinds:
+                    description: The wait begins when the last object of these kinds is gone.
+                    items:
+                      description: Matches the kinds that satisfy every field given.
+                      properties:
+                        category:
+                          description: A category that the CRD declares.
+                          nullable: true
+                          type: string
+                        group:
+                          description: A pattern for the API group.
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        kinds:
+                          default: []
+                          description: Names of kinds.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "would match every kind: write a group, kinds or a category"
+                        rule: >-
+                          size(self.kinds) > 0 || has(self.category) || (has(self.group) &&
+                          self.group.matches('[a-zA-Z0-9]'))
+                    maxItems: 32
+                    type: array
+                  note:
+                    default: ""
+                    description: What the cleanup does and does not do, in plain words. The plan shows it.
+                    type: string
+                  workloads:
+                    description: >-
+                      Label sets, any of which marks a workload that does the cleanup. Without one,
+                      there is no wait.
+                    items:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    type: array
+                required:
+                - duration
+                - kinds
+                - workloads
+                type: object
             type: object
         required:
         - spec
@@ -961,8 +1076,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Removes an operator, some of its objects, or namespaces. Applying it starts it;
-          deleting it stops it.
+          Removes an operator, some objects, namespaces, or all that a cluster holds
+          outside itself. Applying it starts it; deleting it stops it.
         properties:
           spec:
             description: What to remove, and what becomes of the things that it made.
@@ -1409,6 +1524,20 @@ spec:
                         write groups without a version, such as example.com, or *.example.com for its
                         subgroups
                       rule: self.all(g, g.matches('^([*][.])?[a-z0-9-]+([.][a-z0-9-]+)+$'))
+                  cluster:
+                    description: Instead of anything else, all that this cluster holds outside itself.
+                    nullable: true
+                    properties:
+                      uid:
+                        description: >-
+                          The UID of the namespace kube-system. On any other cluster the request is
+                          blocked.
+                        maxLength: 64
+                        minLength: 1
+                        type: string
+                    required:
+                    - uid
+                    type: object
                   crds:
                     description: CRDs by name, such as widgets.example.com, for a group that products share.
                     items:
@@ -1717,18 +1846,20 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-validations:
-                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources or namespaces"
+                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources, namespaces or cluster"
                   rule: >-
                     ((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) &&
                     size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) ||
                     (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0)
                     || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) ||
                     has(self.selector)) || (has(self.resources) && size(self.resources) > 0) ||
-                    has(self.namespaces)
+                    has(self.namespaces) || has(self.cluster)
                 - message: "resources stands instead of an install: remove the other fields of target, or make two requests"
                   rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
                 - message: "namespaces stands instead of any other target: remove the other fields of target, or make two requests"
                   rule: "!has(self.namespaces) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace))"
+                - message: "cluster stands instead of any other target: remove the other fields of target"
+                  rule: "!has(self.cluster) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace) || has(self.namespaces))"
                 - message: "helmRelease needs a namespace: write installNamespace, as helm list -A shows it"
                   rule: "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)"
                 - message: "workloads and also need a namespace: write installNamespace"
@@ -1751,6 +1882,8 @@ spec:
               rule: "!(has(self.target.resources) && size(self.target.resources) > 0) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
             - message: "target.namespaces deletes its namespaces and no CRD: remove crdPolicy and namespacePolicy"
               rule: "!has(self.target.namespaces) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
+            - message: "target.cluster takes deletionPolicy: Delete, and no serviceAccount, crdPolicy, inUsePolicy or namespacePolicy"
+              rule: "!has(self.target.cluster) || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && !has(self.serviceAccount) && !has(self.crdPolicy) && !has(self.inUsePolicy) && self.namespacePolicy == 'Keep')"
             - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
               rule: self.namespacePolicy == 'Keep' || has(self.target.installNamespace)
           status:

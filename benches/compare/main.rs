@@ -5,6 +5,7 @@
 mod support;
 
 mod chains;
+mod decommission;
 mod delay;
 mod flux;
 mod large_cluster;
@@ -12,13 +13,14 @@ mod measure;
 mod namespaces;
 mod shapes;
 
-const ROWS: [(&str, fn()); 10] = [
+const ROWS: [(&str, fn()); 11] = [
     ("flux-30", || flux::orphan(30)),
     ("flux-3000", || flux::orphan(3000)),
     ("flux-30000", flux::very_many),
     ("latency", flux::from_afar),
     ("delete", chains::delete),
     ("namespaces", namespaces::delete),
+    ("decommission", decommission::large_cluster),
     ("restore", flux::restore),
     ("large-cluster", large_cluster::read_and_idle),
     ("stalled", shapes::stalled),

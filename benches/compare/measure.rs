@@ -148,6 +148,7 @@ pub fn request_file(cluster: &Cluster, spec: &str) -> String {
 }
 
 pub fn through_command_line(cluster: &Cluster, spec: &str, kubeconfig: &Path) -> Sample {
+    std::fs::remove_file(cluster.dir().join("backup")).ok();
     let mut command =
         cluster.command("teardown", &["run", "--yes", "--backup", "backup", "-f", &request_file(cluster, spec)]);
     command.env("KUBECONFIG", kubeconfig);

@@ -142,6 +142,7 @@ pub enum Reason {
     UnknownKind,
     UnknownFinalizer,
     OwnInstall,
+    WrongCluster,
     AlreadyTerminating,
     InUse,
     SharedCRD,

@@ -62,6 +62,66 @@ pub struct ProfileSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16))]
     pub manager_marks: Vec<ManagerMark>,
+    /// A cleanup with no finalizer, for which target.cluster leaves time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_after: Option<WaitAfter>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct WaitAfter {
+    /// Label sets, any of which marks a workload that does the cleanup. Without one, there is no wait.
+    pub workloads: Vec<Labels>,
+    /// The wait begins when the last object of these kinds is gone.
+    #[schemars(length(max = 32))]
+    pub kinds: Vec<KindPattern>,
+    /// How long it lasts, such as 70s.
+    pub duration: String,
+    /// The workload's flag that sets the time between its passes, such as --interval. Where that is
+    /// given, the wait is that time, and as much again up to 10s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval_flag: Option<String>,
+    /// What the cleanup does and does not do, in plain words. The plan shows it.
+    #[serde(default)]
+    pub note: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Holds {
+    /// Clusters, Databases, Disks, Snapshots, Instances, Balancers, DnsRecords or Other.
+    pub what: Outside,
+    /// Only where this holds of the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub when: Option<Predicate>,
+}
+
+/// The gravest loss first.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outside {
+    Clusters,
+    Databases,
+    Disks,
+    Snapshots,
+    Instances,
+    Balancers,
+    DnsRecords,
+    Other,
+}
+
+impl Outside {
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Clusters => "other clusters",
+            Self::Databases => "databases",
+            Self::Disks => "disks",
+            Self::Snapshots => "snapshots",
+            Self::Instances => "instances",
+            Self::Balancers => "load balancers",
+            Self::DnsRecords => "DNS records",
+            Self::Other => "other resources",
+        }
+    }
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -177,6 +237,10 @@ pub struct KindRule {
     /// those controllers are stopped.
     #[serde(default)]
     pub stops_by_deletion: bool,
+    /// What they stand for outside the cluster. target.cluster deletes them, finalizer or not, and
+    /// names those for which cleanupWhen does not hold as staying.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holds: Option<Holds>,
     /// When finalizing destroys something. Absent means always. Where it does not hold and a
     /// needed reference is missing, the object is released without its controller.
     #[serde(skip_serializing_if = "Option::is_none")]

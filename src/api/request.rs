@@ -15,7 +15,7 @@ use crate::model::Object;
     kind = "TeardownRequest",
     shortname = "tdr",
     status = "RequestStatus",
-    doc = "Removes an operator, some of its objects, or namespaces. Applying it starts it; deleting it stops it.",
+    doc = "Removes an operator, some objects, namespaces, or all that a cluster holds outside itself. Applying it starts it; deleting it stops it.",
     validation = rules::deletion_policy_only_softens(),
     validation = rules::crd_policy_only_softens(),
     validation = rules::namespace_policy_only_softens(),
@@ -34,6 +34,7 @@ use crate::model::Object;
     validation = rules::deleting_users_needs_delete(),
     validation = rules::resources_leave_crds_and_namespaces(),
     validation = rules::namespaces_take_no_install_policy(),
+    validation = rules::cluster_is_deleted_by_an_admin(),
     validation = rules::namespace_policy_needs_namespace()
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -112,6 +113,7 @@ pub struct RequestSpec {
     validation = rules::target_names_something(),
     validation = rules::resources_stand_alone(),
     validation = rules::namespaces_stand_alone(),
+    validation = rules::cluster_stands_alone(),
     validation = rules::release_has_namespace(),
     validation = rules::parts_have_namespace()
 )]
@@ -171,6 +173,17 @@ pub struct Target {
     /// Instead of anything else, these namespaces with all that is in them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespaces: Option<Namespaces>,
+    /// Instead of anything else, all that this cluster holds outside itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<WholeCluster>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct WholeCluster {
+    /// The UID of the namespace kube-system. On any other cluster the request is blocked.
+    #[schemars(length(min = 1, max = 64))]
+    pub uid: String,
 }
 
 #[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -392,6 +405,11 @@ impl RequestSpec {
     /// Whether controllers clean up. Anything short of an explicit `Delete` destroys nothing.
     pub fn cleans_up(&self) -> bool {
         self.deletion_policy == Some(DeletionPolicy::Delete)
+    }
+
+    /// A cluster that holds nothing outside is ready to be destroyed.
+    pub fn may_find_nothing(&self) -> bool {
+        self.allow_empty || self.target.cluster.is_some()
     }
 
     pub fn stuck_after(&self) -> Duration {

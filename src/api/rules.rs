@@ -145,8 +145,8 @@ pub fn target_is_immutable() -> Rule {
 
 pub fn target_names_something() -> Rule {
     rule(
-        &format!("{} || {} || has(self.namespaces)", names_an_install(), filled("resources")),
-        "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources or namespaces",
+        &format!("{} || {} || has(self.namespaces) || has(self.cluster)", names_an_install(), filled("resources")),
+        "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources, namespaces or cluster",
     )
 }
 
@@ -165,6 +165,27 @@ pub fn namespaces_stand_alone() -> Rule {
             filled("resources")
         ),
         "namespaces stands instead of any other target: remove the other fields of target, or make two requests",
+    )
+}
+
+pub fn cluster_stands_alone() -> Rule {
+    let others = format!(
+        "{} || {} || has(self.installNamespace) || has(self.namespaces)",
+        names_an_install(),
+        filled("resources")
+    );
+    rule(
+        &format!("!has(self.cluster) || !({others})"),
+        "cluster stands instead of any other target: remove the other fields of target",
+    )
+}
+
+/// Without a serviceAccount, the admission policy lets in only an admin's request.
+pub fn cluster_is_deleted_by_an_admin() -> Rule {
+    rule(
+        "!has(self.target.cluster) || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && !has(self.serviceAccount) \
+             && !has(self.crdPolicy) && !has(self.inUsePolicy) && self.namespacePolicy == 'Keep')",
+        "target.cluster takes deletionPolicy: Delete, and no serviceAccount, crdPolicy, inUsePolicy or namespacePolicy",
     )
 }
 

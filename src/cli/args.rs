@@ -16,6 +16,7 @@ Examples:
   teardown scan                            What is installed, and what is stuck?
   teardown remove namespace/shop --orphan  Free a stuck namespace
   teardown remove flux --orphan            Remove an operator, keep what it made
+  teardown decommission                    Empty a cluster before destroying it
   teardown run -f request.yaml             Run a request from a file
 
 Exit codes: 0 complete, 1 error, 2 bad usage or request, 3 blocked, skipped or stuck."
@@ -53,6 +54,11 @@ pub enum Command {
         after_help = "Examples:\n  teardown remove namespace/shop --orphan\n  teardown remove flux --orphan --dry-run\n  teardown remove pv/data --orphan --force-finalizer example.com/attached"
     )]
     Remove(Remove),
+    /// Remove all that the cluster holds outside itself, so that destroying it leaks nothing
+    #[command(
+        after_help = "Examples:\n  teardown decommission --dry-run\n  teardown decommission --context staging --yes --timeout 1h"
+    )]
+    Decommission(Decommission),
     /// Show what a request would do; only reads
     #[command(
         after_help = "Examples:\n  teardown plan -f request.yaml --all\n  teardown scan flux | teardown plan -f - -o mermaid"
@@ -102,6 +108,12 @@ pub enum RequestOutput {
     Json,
     /// Print the request, and run nothing
     Yaml,
+}
+
+impl RequestOutput {
+    pub fn of_a_run(self) -> Output {
+        if self == Self::Json { Output::Json } else { Output::Text }
+    }
 }
 
 #[derive(Args)]
@@ -162,6 +174,17 @@ pub struct Remove {
     /// The namespace of KIND/NAME [default: the context's]
     #[arg(short, long, value_name = "NS")]
     pub namespace: Option<String>,
+    #[command(flatten)]
+    pub running: Running,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: RequestOutput,
+    #[command(flatten)]
+    pub answers: Answers,
+}
+
+#[derive(Args)]
+pub struct Decommission {
     #[command(flatten)]
     pub running: Running,
     /// The output format

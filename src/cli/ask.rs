@@ -30,12 +30,17 @@ pub fn choose<'w>(text: &str, prompt: &str, words: &[&'w str]) -> Result<&'w str
     write!(std::io::stderr(), "\n{text}{prompt}: ")?;
     let mut answer = String::new();
     BufReader::new(terminal).read_line(&mut answer)?;
-    let word = words.iter().find(|word| answer.trim().eq_ignore_ascii_case(word));
+    let word = words.iter().find(|word| !word.is_empty() && answer.trim().eq_ignore_ascii_case(word));
     word.copied().ok_or(Failure::Unfinished("not confirmed, so nothing was changed".into()))
 }
 
 pub fn confirm(question: &str) -> Result<(), Failure> {
     choose(&render::paragraph("", question), "Type yes to go ahead", &["yes"]).map(drop)
+}
+
+pub fn confirm_cluster(context: &str, cluster: &str) -> Result<(), Failure> {
+    let question = format!("This destroys what {cluster} holds outside itself, and no restore brings that back.");
+    choose(&render::paragraph("", &question), "Type the name of its context to go ahead", &[context]).map(drop)
 }
 
 /// Asks about each finalizer in doubt, or else about each group of users. Returns whether it asked anything.

@@ -25,6 +25,7 @@ pub struct Session {
     pub cluster: Cluster,
     /// Names the cluster for the person about to change it.
     pub title: String,
+    pub context: String,
     /// That of the context.
     pub namespace: String,
 }
@@ -80,7 +81,7 @@ impl Connection {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let namespace = config.default_namespace.clone();
         let cluster = Cluster::connect(config, self.concurrency, Fence::default())?;
-        Ok(Session { title: format!("{} ({})", inert(&context), cluster.url()), cluster, namespace })
+        Ok(Session { title: format!("{} ({})", inert(&context), cluster.url()), cluster, context, namespace })
     }
 }
 

@@ -86,6 +86,7 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<(), Failure> {
     match command {
         Command::Scan(args) => view::scan(&connection, args).await,
         Command::Remove(args) => remove::remove(&connection, args).await,
+        Command::Decommission(args) => remove::decommission(&connection, args).await,
         Command::Plan(args) => run::plan(&connection, args).await,
         Command::Run(args) => run::run(&connection, args).await,
         Command::Status(args) => view::status(&connection, args).await,

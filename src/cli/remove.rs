@@ -1,10 +1,11 @@
-//! `remove`: a scan and a run in one.
+//! `remove` and `decommission`, which write their own requests.
 
+use crate::api::{Target, WholeCluster};
 use serde_json::json;
 
 use super::{
     Failure,
-    args::{self, Connection, Output, RequestOutput},
+    args::{self, Connection, RequestOutput},
     backups::Backup,
     live::reading,
     lookup, note, print,
@@ -47,10 +48,44 @@ pub async fn remove(connection: &Connection, args: args::Remove) -> Result<(), F
 
     let command = Command::teardown(["remove", &typed, if delete { "--delete" } else { "--orphan" }]);
     let command = Some(command.with(namespace.iter().flat_map(|namespace| ["-n", namespace])));
-    let output = if output == RequestOutput::Json { Output::Json } else { Output::Text };
-    let base = under_policy(base, delete);
+    let (base, output) = (under_policy(base, delete), output.of_a_run());
     let job = Job { name, base, profiles: Vec::new(), answers, command, running, output, asks_questions: true };
     carry_out(session, cluster_id, backup, job).await
+}
+
+pub async fn decommission(connection: &Connection, args: args::Decommission) -> Result<(), Failure> {
+    let args::Decommission { running, output, answers } = args;
+    if running.yes && !running.dry_run && connection.context.is_none() {
+        return Err(Failure::Usage(
+            "--yes needs --context, so that a change of the current context cannot aim it elsewhere".into(),
+        ));
+    }
+    let session = connection.open().await?;
+    let uid = reading(&session.title, observe::cluster_id(&session.cluster)).await?;
+    if uid == session.cluster.url() {
+        return Err(Failure::Error(
+            "only an admin may decommission a cluster, and you may not read kube-system".into(),
+        ));
+    }
+    let (name, target) =
+        ("decommission", Target { cluster: Some(WholeCluster { uid: uid.clone() }), ..Target::default() });
+    let base = RequestSpec { target, deletion_policy: Some(DeletionPolicy::Delete), ..RequestSpec::default() };
+    if output == RequestOutput::Yaml {
+        return print(
+            Suggestion { name: name.into(), spec: answers.apply(&base)?, keeps_crds_because: None, note: None }
+                .yaml()?,
+        );
+    }
+    let backup = Backup::open(running.backup.clone(), name, json!([uid, name, base.target])).await?;
+    // What an unfinished run was told to spare stays spared.
+    let base = backup
+        .writer
+        .record()
+        .filter(|it| !it.is_closed() && it.header.spec.target == base.target)
+        .map_or(base.clone(), |it| it.header.spec.clone());
+    let (name, command, output) = (name.into(), Some(Command::teardown([name])), output.of_a_run());
+    let job = Job { name, base, profiles: Vec::new(), answers, command, running, output, asks_questions: true };
+    carry_out(session, uid, backup, job).await
 }
 
 /// Without whatever the other policy alone allows.

@@ -109,7 +109,7 @@ pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failu
         note(console::strip_ansi_codes(&render::findings("Blockers", &plan.blockers, plan.blockers.len(), args.all)));
     }
     unless_blocked(&plan)?;
-    if plan.stage().is_none() && !file.spec.allow_empty { Err(nothing_found()) } else { Ok(()) }
+    if plan.stage().is_none() && !file.spec.may_find_nothing() { Err(nothing_found()) } else { Ok(()) }
 }
 
 pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure> {
@@ -159,7 +159,7 @@ impl Job {
 }
 
 pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup, mut job: Job) -> Result<(), Failure> {
-    let (Session { cluster, title, .. }, mut spec, output) = (session, job.spec()?, job.output);
+    let (Session { cluster, title, context, .. }, mut spec, output) = (session, job.spec()?, job.output);
     if spec.suspend {
         return Err(Failure::Unfinished("the request has suspend: true, so nothing was changed".into()));
     }
@@ -207,7 +207,10 @@ pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup,
     if job.running.yes || is_empty {
         teardown.proceed_with(plan);
     } else {
-        ask::confirm(&render::plan::question(&plan, &title))?;
+        match spec.target.cluster {
+            Some(_) => ask::confirm_cluster(&context, &title)?,
+            None => ask::confirm(&render::plan::question(&plan, &title))?,
+        }
         teardown.insist_on(&plan);
     }
 

@@ -120,7 +120,10 @@ impl Teardown {
             fresh_plan: None,
             has_committed: false,
             may_give_way: false,
-            history: History::default(),
+            history: History {
+                own_pod: std::env::var_os("KUBERNETES_SERVICE_HOST").and(std::env::var("HOSTNAME").ok()),
+                ..History::default()
+            },
             reverts: RevertDetector::default(),
             held: BTreeSet::new(),
             retry_at: Instant::now(),

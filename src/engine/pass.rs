@@ -55,7 +55,7 @@ impl Teardown {
         match plan.stage() {
             _ if is_dry => self.report(host, Standing::Active),
             Some(stage) => return self.advance(host, &plan, stage, began).await,
-            None if self.has_started() || self.request.spec.allow_empty => {
+            None if self.has_started() || self.request.spec.may_find_nothing() => {
                 return self.succeed(host, &plan).await;
             }
             None => {
@@ -241,6 +241,11 @@ impl Teardown {
         }
         for object in written.iter().chain(&done).filter_map(|&index| object(index)) {
             self.history.failures.remove(&object.uid);
+        }
+        for (index, _) in plan.steps.iter().enumerate().filter(|(_, step)| matches!(step.work, Work::Wait(_))) {
+            let Some(workload) = object(index) else { continue };
+            self.history.waited_for.remove(&workload.uid);
+            self.history.waited_for.extend(done.contains(&index).then(|| workload.uid.clone()));
         }
         let probes = plan.steps.iter().filter(|step| step.is_probe).count();
         self.history.probed |= probes > 0 && done.iter().filter(|&&step| plan.steps[step].is_probe).count() == probes;

@@ -114,6 +114,10 @@ impl Attempt<'_, '_> {
         match work {
             Work::Nothing => Ok(Effect::Done),
             Work::AwaitGone => Ok(Effect::Lingers),
+            Work::Wait(time) => {
+                tokio::time::sleep(*time).await;
+                Ok(Effect::Done)
+            }
             Work::AwaitCondition(name) => await_condition(self.cluster, &self.seen.current, name).await,
             Work::ConfirmPresent => Ok(if self.reread().await? { Effect::Done } else { Effect::Surprise }),
             Work::Write(mutation) => self.write(mutation).await,

@@ -9,6 +9,7 @@ pub mod helm;
 pub mod labels;
 pub mod naming;
 mod node;
+pub mod outside;
 pub mod policies;
 pub mod rbac;
 pub mod references;

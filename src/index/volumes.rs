@@ -1,5 +1,7 @@
 //! Claims, their volumes, and who uses either.
 
+use crate::profiles::path::values;
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 
 use super::{Index, Node, templates};
@@ -53,4 +55,23 @@ pub fn mounts<'a>(index: &Index<'a>, namespace: &str) -> HashMap<Node<'a>, Vec<N
         }
     }
     mounts
+}
+
+/// Each claim of a namespace, with each Pod or workload that mounts it or would.
+pub fn users<'a>(index: &Index<'a>, namespace: &str) -> BTreeSet<(Node<'a>, Node<'a>)> {
+    let claims = index.kind(CLAIM).map_or(&[][..], |kind| index.nodes_in(kind, namespace));
+    let mounted = mounts(index, namespace).into_iter();
+    let mut users: BTreeSet<_> =
+        mounted.flat_map(|(claim, pods)| pods.into_iter().map(move |pod| (claim, pod))).collect();
+    for workload in super::workloads::tops(index, Some(namespace)) {
+        users.extend(
+            templates::needs(index, workload).into_iter().filter(|it| it.is(CLAIM)).map(|claim| (claim, workload)),
+        );
+        for template in values(&index.body(workload), "spec.volumeClaimTemplates[].metadata.name") {
+            let prefix = format!("{}-{}-", template.as_str().unwrap_or_default(), workload.name);
+            let is_its = |claim: &&Node| claim.name.strip_prefix(&prefix).is_some_and(|it| it.parse::<u32>().is_ok());
+            users.extend(claims.iter().filter(is_its).map(|&claim| (claim, workload)));
+        }
+    }
+    users
 }

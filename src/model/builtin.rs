@@ -44,6 +44,7 @@ pub const STATEFUL_SET: Name = Name::new("apps", "StatefulSet");
 pub const STORAGE_CLASS: Name = Name::new(CSI_DRIVER.group, "StorageClass");
 pub const VOLUME: Name = Name::new("", "PersistentVolume");
 
+pub const VOLUME_ATTACHMENT: Name = Name::new(CSI_DRIVER.group, "VolumeAttachment");
 pub const WEBHOOKS: [Name; 2] =
     [Name::new(ADMISSION, "MutatingWebhookConfiguration"), Name::new(ADMISSION, "ValidatingWebhookConfiguration")];
 /// Whatever makes the API server call a backend.

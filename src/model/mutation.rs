@@ -17,6 +17,8 @@ pub enum Work {
     AwaitGone,
     /// Waits until the object has this condition.
     AwaitCondition(&'static str),
+    /// Gives a workload the time for a cleanup that has no finalizer.
+    Wait(std::time::Duration),
     /// Holds back the steps that follow, unless the object still exists.
     ConfirmPresent,
 }

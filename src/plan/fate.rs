@@ -84,6 +84,7 @@ pub enum Evidence<'a> {
     WouldRemake(Node<'a>),
     /// Its controller is in a namespace that goes.
     ServedBy(Node<'a>),
+    HoldsOutside,
     NamespacePolicy,
     EmptyNamespace,
     /// The record has it, and what showed why may be gone.
@@ -170,6 +171,7 @@ impl fmt::Display for Evidence<'_> {
             Self::Mounts(claim) => write!(f, "it mounts {claim}, which must go first"),
             Self::WouldRemake(dependent) => write!(f, "it would make {dependent} again"),
             Self::ServedBy(workload) => write!(f, "{workload} serves it, and inUsePolicy is Delete"),
+            Self::HoldsOutside => f.write_str("it may hold something outside the cluster"),
             Self::NamespacePolicy => f.write_str("namespacePolicy deletes it, with all that is in it"),
             Self::EmptyNamespace => f.write_str("nothing else is left in it"),
             Self::Recorded => f.write_str("it was in the plan when the teardown began"),

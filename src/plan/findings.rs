@@ -17,8 +17,8 @@ pub struct Findings {
     pub warnings: Vec<String>,
     /// Cleanups that are skipped whichever steps run.
     pub skipped: Vec<Finding>,
-    /// What is left, or may be, and cannot be read.
-    pub unseen: Vec<Finding>,
+    /// What is left, or may be, and has no verdict to say so: it cannot be read, or is outside the cluster.
+    pub left: Vec<Finding>,
     pub doubts: Vec<Doubt>,
     pub wakes: Vec<Wake>,
     /// When the passing of time alone would change the plan.
@@ -38,7 +38,7 @@ impl Findings {
         self.blockers.extend(other.blockers);
         self.warnings.extend(other.warnings);
         self.skipped.extend(other.skipped);
-        self.unseen.extend(other.unseen);
+        self.left.extend(other.left);
         self.doubts.extend(other.doubts);
         other.wakes.into_iter().for_each(|wake| self.wake(wake));
         self.recheck = self.recheck.into_iter().chain(other.recheck).min();

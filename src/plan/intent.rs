@@ -43,6 +43,10 @@ pub struct History {
     pub repaired: BTreeSet<String>,
     /// The namespaces whose deletion was accepted.
     pub deleted_namespaces: BTreeSet<Uid>,
+    /// The workloads that have had their time for a cleanup with no finalizer.
+    pub waited_for: BTreeSet<Uid>,
+    /// The name of the Pod that this process runs in, if any.
+    pub own_pod: Option<String>,
     /// Whether a trial has shown that nothing puts finalizers and owners back.
     pub probed: bool,
     /// How long nothing has moved.
@@ -85,6 +89,8 @@ pub enum Target<'a> {
     Objects(Vec<Filter<'a>>),
     /// These go with all that is in them, while the controllers outside run on.
     Namespaces(&'a Namespaces),
+    /// What holds something outside goes, if kube-system has this UID.
+    Cluster(&'a str),
 }
 
 pub struct Install<'a> {
@@ -117,6 +123,8 @@ impl<'a> Intent<'a> {
         let filters = |filters: &'a [ResourceFilter]| filters.iter().map(Filter::new).collect::<Vec<_>>();
         let target = if let Some(namespaces) = &spec.target.namespaces {
             Target::Namespaces(namespaces)
+        } else if let Some(cluster) = &spec.target.cluster {
+            Target::Cluster(&cluster.uid)
         } else if spec.target.resources.is_empty() {
             let namespace = spec.target.install_namespace.as_deref();
             let api::Target { helm_release, selector, workloads, also, .. } = &spec.target;
@@ -149,7 +157,8 @@ impl<'a> Intent<'a> {
             crd_policy: spec.crd_policy,
             namespace_policy: spec.namespace_policy,
             in_use_policy: spec.in_use_policy.unwrap_or_default(),
-            suspends_shared_managers: spec.shared_manager_policy == SharedManagerPolicy::Suspend,
+            suspends_shared_managers: spec.shared_manager_policy == SharedManagerPolicy::Suspend
+                || spec.target.cluster.is_some(),
             finalizers: spec.finalizers.clone().unwrap_or_default(),
             forced: forced.map(|force| (&*force.name, filters(&force.resources))).collect(),
             stuck_after: spec.stuck_after(),
@@ -182,6 +191,10 @@ impl<'a> Intent<'a> {
 
     pub fn removes_namespaces(&self) -> bool {
         matches!(self.target, Target::Namespaces(_))
+    }
+
+    pub fn decommissions(&self) -> bool {
+        matches!(self.target, Target::Cluster(_))
     }
 
     pub fn install_namespace(&self) -> Option<&'a str> {
@@ -268,7 +281,7 @@ impl<'a> Intent<'a> {
                 namespaces.names.len() == 1
             }
             Target::Objects(filters) => matches!(&filters[..], [only] if *only.spec == filter),
-            Target::Install(_) => false,
+            Target::Install(_) | Target::Cluster(_) => false,
         };
         if let Some(command) = self.command.filter(|_| is_whole_target) {
             return Remedy::run(purpose, [command.clone().forcing(finalizers.iter().map(|it| it.as_str()))]);

@@ -32,6 +32,9 @@ use crate::{
 pub fn plan(snapshot: &Snapshot, input: &Input) -> Result<Plan, Wanted> {
     let index = Index::new(snapshot, input.catalog);
     let intent = Intent::resolve(input);
+    if let Some(blocker) = guards::wrong_cluster(&index, &intent) {
+        return Ok(Plan { blockers: vec![blocker], ..Plan::default() });
+    }
     let (selection, mut findings) = select::select(&index, &intent);
     // A CRD's objects change everything that follows, so they are read first.
     index.require_definitions()?;

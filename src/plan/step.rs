@@ -114,6 +114,8 @@ pub struct Steps<'a> {
     pub removal_of: HashMap<Node<'a>, usize>,
     /// Steps that must precede an object's removal, such as detaching its dependents.
     pub preparations: Vec<(usize, Node<'a>)>,
+    /// Steps that leave a workload the time for a cleanup.
+    pub waits: Vec<(usize, Node<'a>)>,
     /// Steps that need the controllers, and so must precede whatever stops one.
     pub before_any_stop: Vec<usize>,
 }

@@ -3,6 +3,7 @@
 pub mod path;
 mod validate;
 
+use crate::api::profile::Holds;
 use std::{
     collections::BTreeMap,
     sync::{Arc, LazyLock},
@@ -23,11 +24,15 @@ macro_rules! embedded {
 
 static BUILT_IN: LazyLock<BTreeMap<String, Arc<ProfileSpec>>> = LazyLock::new(|| {
     let files = embedded![
+        "ack",
         "addon-manager",
         "argo-cd",
+        "aws-load-balancer-controller",
         "cert-manager",
         "cloudnative-pg",
+        "cluster-api",
         "crossplane",
+        "external-dns",
         "external-secrets",
         "fleet",
         "flux",
@@ -41,6 +46,7 @@ static BUILT_IN: LazyLock<BTreeMap<String, Arc<ProfileSpec>>> = LazyLock::new(||
         "prometheus-operator",
         "strimzi",
         "tofu-controller",
+        "volume-snapshots",
     ];
     let parse = |yaml| serde_saphyr::from_str::<TeardownProfile>(yaml).expect("a test reads every built-in profile");
     files.into_iter().map(|(name, yaml)| (name.to_owned(), Arc::new(parse(yaml).spec))).collect()
@@ -69,6 +75,7 @@ pub struct Knowledge<'a> {
     pub source: bool,
     pub installs: bool,
     pub stops_by_deletion: bool,
+    pub holds: Vec<&'a Holds>,
     pub cleanup_when: Option<&'a Predicate>,
     pub cleans_up_unasked: Vec<&'a Predicate>,
     pub controller_runs_elsewhere: bool,
@@ -114,6 +121,7 @@ impl Catalog {
                 known.source |= rule.source;
                 known.installs |= rule.installs;
                 known.stops_by_deletion |= rule.stops_by_deletion;
+                known.holds.extend(&rule.holds);
                 known.cleanup_when = known.cleanup_when.or(rule.cleanup_when.as_ref());
                 if !rule.cleans_up_unasked.is_empty() {
                     known.cleans_up_unasked.push(&rule.cleans_up_unasked);

@@ -33,9 +33,7 @@ pub fn validate(profile: &ProfileSpec) -> Checked {
         let name = group.strip_prefix("*.").unwrap_or(group);
         require(name.contains('.') && !name.contains(['*', '/']), field, "write example.com or *.example.com")
     })?;
-    each(&install.selectors, "spec.install.selectors", |labels, field| {
-        require(labels.values().any(|value| is_specific(value)), field, "would match everything: name a label's value")
-    })?;
+    each(&install.selectors, "spec.install.selectors", selector)?;
     for (name, patterns) in [("objects", &install.objects), ("alsoStop", &install.also_stop), ("keeps", &install.keeps)]
     {
         each(patterns, &format!("spec.install.{name}"), |pattern, field| {
@@ -50,7 +48,17 @@ pub fn validate(profile: &ProfileSpec) -> Checked {
         require(!mark.values.is_empty(), &format!("{field}.values"), "would match nothing: write a value, or *")?;
         predicate(Some(&mark.unless), &format!("{field}.unless"))
     })?;
+    if let Some(wait) = &profile.wait_after {
+        each(&wait.workloads, "spec.waitAfter.workloads", selector)?;
+        each(&wait.kinds, "spec.waitAfter.kinds", kind_pattern)?;
+        let is_duration = crate::api::parse_duration(&wait.duration).is_some();
+        require(is_duration, "spec.waitAfter.duration", "write a duration with a unit, such as 70s")?;
+    }
     each(&profile.kinds, "spec.kinds", rule)
+}
+
+fn selector(labels: &Labels, field: &str) -> Checked {
+    require(labels.values().any(|value| is_specific(value)), field, "would match everything: name a label's value")
 }
 
 fn rule(rule: &KindRule, field: &str) -> Checked {
@@ -59,6 +67,7 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
     each(&rule.goes_before, &at("goesBefore"), kind_pattern)?;
     each(&rule.references, &at("references"), reference)?;
     predicate(rule.cleanup_when.as_ref(), &at("cleanupWhen"))?;
+    predicate(rule.holds.as_ref().and_then(|holds| holds.when.as_ref()), &at("holds.when"))?;
     predicate(Some(&rule.cleans_up_unasked), &at("cleansUpUnasked"))?;
     for (name, labels) in
         [("deletesLabelled", &rule.deletes_labelled), ("mayDeleteLabelled", &rule.may_delete_labelled)]

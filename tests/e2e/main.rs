@@ -13,6 +13,7 @@ mod cli_plan;
 mod cli_run;
 mod cli_scan;
 mod crossplane;
+mod decommission;
 mod delete_order;
 mod demo;
 mod faults;

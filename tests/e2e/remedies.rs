@@ -7,7 +7,7 @@ use crate::support::*;
 
 /// Their remedies are words, or commands that only show or open something.
 const WITHOUT_A_COMMAND: &str = "ControllerStillRunning ControllerRestarted StillStopping WriteFailed WaitingFor \
-    InvalidRequest UnknownProfile InvalidProfile UnknownKind OwnInstall HelmRecordsElsewhere TooLarge PlanChanged \
+    InvalidRequest UnknownProfile InvalidProfile UnknownKind OwnInstall WrongCluster HelmRecordsElsewhere TooLarge PlanChanged \
     OwnedElsewhere ControllerRunsOn AdmissionPolicyMissing InternalError Forced Orphaned Recreated DeleteHook Kept \
     NothingFound AlreadyRan Retrying";
 

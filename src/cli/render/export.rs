@@ -16,9 +16,14 @@ pub fn json(plan: &Plan) -> Value {
             "namespace": object.namespace, "name": object.name, "uid": object.uid, "why": step.why,
         })
     });
+    let losses = plan
+        .losses
+        .iter()
+        .map(|(what, all)| json!({"what": what, "objects": all.iter().map(|it| it.identity()).collect::<Vec<_>>()}));
     json!({
         "digest": plan.digest(), "counts": plan.counts(), "blockers": plan.blockers, "warnings": plan.warnings,
-        "kept": plan.kept, "stuck": plan.stuck, "objects": objects.collect::<Value>(),
+        "kept": plan.kept,
+        "losses": losses.collect::<Value>(), "stuck": plan.stuck, "objects": objects.collect::<Value>(),
     })
 }
 

@@ -1,3 +1,4 @@
+use crate::api::profile::Outside;
 use std::collections::{BTreeMap, BTreeSet};
 
 use console::{measure_text_width, style};
@@ -67,14 +68,18 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
     for (step, action, object) in plan.shown().filter(|(_, action, _)| *action != Action::Keep) {
         phases.entry(step.phase).or_default().entry(action).or_default().push((step, object));
     }
-    let mut text = String::from(if phases.is_empty() { "" } else { "\n" });
+    let mut text = losses(plan, all) + if phases.is_empty() { "" } else { "\n" };
     for (phase, actions) in &phases {
         text += &format!("{}\n", style(format!("{phase:?}")).bold());
         text.extend(actions.iter().map(|(&action, steps)| rows(action, steps, all)));
     }
     text += &namespaces(plan, all);
     text += &key(phases.values().flat_map(BTreeMap::keys).copied().collect());
-    let warnings: Vec<_> = irreversible(plan, spec).into_iter().chain(plan.warnings.iter().cloned()).collect();
+    let warnings: Vec<_> = irreversible(plan, spec)
+        .filter(|_| plan.losses.is_empty())
+        .into_iter()
+        .chain(plan.warnings.iter().cloned())
+        .collect();
     text += &(kept("Kept", &plan.kept, plan.kept.len(), all) + &warned(&warnings, all));
     text += &findings("Stuck already", &plan.stuck, plan.stuck.len(), all);
     text += &findings("Blockers", &plan.blockers, plan.blockers.len(), all);
@@ -82,6 +87,22 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
         return text + "\nNothing to remove.\n";
     }
     text + &format!("\nPlan:   {}\nDigest: {}\n", style(totals(plan)).bold(), inert(&plan.digest()))
+}
+
+fn losses(plan: &Plan, all: bool) -> String {
+    let row = |(what, objects): (&Outside, &Vec<Obj>)| {
+        let limit = if all {
+            usize::MAX
+        } else if *what <= Outside::Databases {
+            MANY
+        } else {
+            FEW
+        };
+        let names = listed(objects.iter().map(ToString::to_string), limit);
+        format!("  {} ({})\n{}", style(what.plural()).red(), objects.len(), paragraph("    ", &names))
+    };
+    let rows: String = plan.losses.iter().map(row).collect();
+    if rows.is_empty() { rows } else { heading("Destroyed outside the cluster, for good") + &rows }
 }
 
 /// A plan as a request's status holds it, which is without its phases.

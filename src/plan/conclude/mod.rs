@@ -8,6 +8,7 @@ mod questions;
 pub use plan::Plan;
 pub use questions::Question;
 
+use super::decide::cluster;
 use super::{
     decide::Fates,
     diagnose::Stuck,
@@ -34,8 +35,9 @@ pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, 
         graph.steps.push(step.shown(Action::Keep, &stay.why));
         kept.push(Finding::about(&node, Reason::Kept, &stay.why, ""));
     }
-    kept.append(&mut findings.unseen);
-    kept.sort_by_key(|finding| finding.kind != builtin::NAMESPACE.kind);
+    // A status has room for only the first few.
+    kept.splice(..0, findings.left);
+    kept.sort_by_key(|finding| (finding.kind != builtin::NAMESPACE.kind, finding.kind != builtin::VOLUME.kind));
     findings.blockers.sort_by_key(|blocker| blocker.reason != Reason::UnknownProfile);
     let counted = intent.record.into_iter().flat_map(|record| record.counted());
     Plan {
@@ -46,6 +48,7 @@ pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, 
         blockers: findings.blockers,
         warnings: findings.warnings.iter().map(|warning| clip(&inert(warning), 1000)).collect(),
         kept,
+        losses: cluster::losses(fates),
         questions: questions::from_doubts(index, findings.doubts),
         stuck,
         suspended: still_paused(fates),

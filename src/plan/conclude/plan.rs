@@ -1,5 +1,9 @@
 //! The finished plan, and the ways to sum it up.
 
+use crate::{
+    api::profile::Outside,
+    text::{inert, some_of},
+};
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     time::Duration,
@@ -25,6 +29,8 @@ pub struct Plan {
     pub blockers: Vec<Finding>,
     pub warnings: Vec<String>,
     pub kept: Vec<Finding>,
+    /// For `target.cluster`: the objects that go, by what they stand for outside.
+    pub losses: BTreeMap<Outside, Vec<Obj>>,
     /// The finalizers of which only the user can say whether they may be removed.
     pub questions: Vec<Question>,
     /// Root causes first.
@@ -94,7 +100,7 @@ impl Plan {
             digest: self.digest(),
             counts: self.counts().into_iter().take(1000).collect(),
             blockers: self.blockers.iter().take(LIST_CAP).cloned().collect(),
-            warnings: self.warnings.iter().take(LIST_CAP).cloned().collect(),
+            warnings: self.losses.iter().map(loss).chain(self.warnings.iter().cloned()).take(LIST_CAP).collect(),
             kept_count: Some(self.kept.len()).filter(|&count| count > 0),
             kept: self.kept.iter().take(LIST_CAP).cloned().collect(),
         }
@@ -190,6 +196,10 @@ impl Plan {
     }
 }
 
+fn loss((what, objects): (&Outside, &Vec<Obj>)) -> String {
+    inert(&format!("Cannot be undone: {}, of {}.", what.plural(), some_of(objects))).into()
+}
+
 /// A deletion's inverse is the saved object, so of a deletion only the finalizers that it removes are a change.
 fn change(step: &Step) -> Option<Change> {
     let (object, mutation) = (step.object.as_ref()?, step.mutation()?);
@@ -217,7 +227,7 @@ fn verbs(step: &Step, object: &Object) -> Vec<&'static str> {
             vec!["delete", "watch"]
         }
         Work::AwaitGone | Work::AwaitCondition(_) => vec!["watch"],
-        Work::Nothing | Work::ConfirmPresent => Vec::new(),
+        Work::Nothing | Work::ConfirmPresent | Work::Wait(_) => Vec::new(),
     };
     if object.kind.is_aggregated && step.action.is_some_and(Action::removes) {
         verbs.push("get");

@@ -36,10 +36,8 @@ fn take_what_goes_first<'a>(fates: &mut Fates<'a>, namespace: Node<'a>) {
     let mut first: Vec<_> =
         index.within(&namespace.name).filter(must_precede).map(|it| (it, Evidence::Precedes(namespace))).collect();
     if first.iter().any(|(node, _)| node.is(builtin::CLAIM)) {
-        let mut mounts = Vec::from_iter(volumes::mounts(index, &namespace.name));
-        mounts.sort();
         first.extend(
-            mounts.into_iter().flat_map(|(claim, pods)| pods.into_iter().map(move |it| (it, Evidence::Mounts(claim)))),
+            volumes::users(index, &namespace.name).into_iter().map(|(claim, user)| (user, Evidence::Mounts(claim))),
         );
     }
     let owners_of = |&(node, _): &(Node<'a>, _)| {

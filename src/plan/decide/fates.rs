@@ -35,6 +35,12 @@ pub struct Fates<'a> {
     pub groups_inside: BTreeSet<(&'a str, &'a str)>,
     /// The CRDs that are served only from within those, each with its controllers.
     pub served: BTreeMap<Node<'a>, Nodes<'a>>,
+    /// For `target.cluster`: the workloads that may be controllers.
+    pub platform: Nodes<'a>,
+    /// For `target.cluster`: each claim that goes, with each workload that mounts it.
+    pub mounts: Vec<(Node<'a>, Node<'a>)>,
+    /// For `target.cluster`: Secrets and nodes, with the objects that supply them and go.
+    pub suppliers: BTreeMap<Node<'a>, Vec<Node<'a>>>,
     /// Whether the controllers are needed for cleanups still.
     pub is_cleaning_up: bool,
 }
@@ -66,7 +72,7 @@ impl<'a> Fates<'a> {
     pub(super) fn new(index: &'a Index<'a>, intent: &'a Intent<'a>, made: Nodes<'a>) -> Self {
         let (verdicts, operator, exempt, inventories, orphaning, offers, users) = Default::default();
         let is_cleaning_up = intent.cleans_up;
-        let (namespaces, groups_inside, served) = Default::default();
+        let (namespaces, groups_inside, served, platform, mounts, suppliers) = Default::default();
         Self {
             index,
             intent,
@@ -81,6 +87,9 @@ impl<'a> Fates<'a> {
             namespaces,
             groups_inside,
             served,
+            platform,
+            mounts,
+            suppliers,
             is_cleaning_up,
         }
     }
@@ -173,6 +182,12 @@ impl<'a> Fates<'a> {
     /// Whether its deletion, or that of the target namespace around it, has begun.
     pub fn is_doomed(&self, node: Node<'a>) -> bool {
         node.is_terminating() || self.namespace_around(node).is_some_and(|namespace| namespace.is_terminating())
+    }
+
+    /// The nodes under a workload, if none of them will be left.
+    pub fn hosts_that_go(&self, workload: Node<'a>) -> Vec<Node<'a>> {
+        let hosts = crate::index::outside::hosts(self.index, workload);
+        if hosts.iter().all(|&host| self.goes(host) || self.suppliers.contains_key(&host)) { hosts } else { Vec::new() }
     }
 
     pub fn is_taken_over(&self, manager: Node<'a>) -> bool {

@@ -1,6 +1,7 @@
 //! The second pass: one verdict for each object that the selection reaches.
 
 mod cascade;
+pub mod cluster;
 mod contents;
 mod fates;
 pub mod install;
@@ -40,6 +41,9 @@ pub fn decide<'a>(index: &'a Index<'a>, intent: &'a Intent<'a>, selection: &Sele
     }
     take_companions(&mut fates);
     apply_exceptions(&mut fates);
+    if intent.decommissions() {
+        cluster::decide(&mut fates);
+    }
     fates.is_cleaning_up = are_cleanups_due(&fates);
     users::recall(&mut fates);
 

@@ -13,6 +13,9 @@ pub fn why_spared<'a>(fates: &Fates<'a>, node: Node<'a>) -> Option<String> {
     if let Some(why) = fates.why_kept(node) {
         return Some(why.into());
     }
+    if super::cluster::goes_with_the_cluster(fates, node) {
+        return Some("it goes with the cluster".into());
+    }
     if node.is(builtin::NAMESPACE) {
         if Some(node) == fates.install_namespace() {
             return Some("the install namespace obeys namespacePolicy".into());

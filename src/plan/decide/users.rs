@@ -35,7 +35,11 @@ pub(super) fn find(fates: &mut Fates) {
         Some(namespace) => !namespace.is_terminating(),
         None => fates.role(node).is_some_and(|role| role != Role::Resource),
     };
-    let offers = if fates.takes_nothing() { Vec::new() } else { classes::offers(fates.index, goes) };
+    let offers = if fates.takes_nothing() || fates.intent.decommissions() {
+        Vec::new()
+    } else {
+        classes::offers(fates.index, goes)
+    };
     fates.users =
         offers.iter().enumerate().flat_map(|(place, it)| it.users.iter().map(move |&user| (user, place))).collect();
     fates.offers = offers;

@@ -168,7 +168,7 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
         if self.fates.intent.in_use_policy == InUsePolicy::Delete {
             change["inUsePolicy"] = "Leave".into();
         }
-        Some(self.fates.intent.edit("to skip every cleanup", change))
+        (!self.fates.intent.decommissions()).then(|| self.fates.intent.edit("to skip every cleanup", change))
     }
 
     fn removes(&self, node: Node<'a>) -> bool {
@@ -186,6 +186,7 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
     fn expects_others_cleanup(&self, node: Node<'a>) -> bool {
         let is_in_namespace = self.fates.namespace_around(node).is_some() && self.fates.cleans_up(node);
         is_in_namespace
+            || self.fates.intent.decommissions()
             || self.fates.intent.cleans_up
                 && self.fates.role(node).is_none_or(|role| !role.is_resource() && role != Role::Content)
     }
@@ -197,7 +198,17 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
     fn health(&self, kind: &IndexedKind<'a>) -> workloads::Health<'a> {
         let is_installs =
             self.fates.intent.removes_install() && self.fates.operator.kinds.contains(&kind.definition().group_kind());
-        workloads::controller_health(self.fates.index, kind, is_installs.then(|| self.fates.controllers()).as_deref())
+        match workloads::controller_health(
+            self.fates.index,
+            kind,
+            is_installs.then(|| self.fates.controllers()).as_deref(),
+        ) {
+            // A cloud may run it, out of sight.
+            workloads::Health::Gone { .. } if self.fates.intent.decommissions() => {
+                workloads::Health::Gone { certain: false }
+            }
+            health => health,
+        }
     }
 
     fn stale_apis(&self) -> Vec<String> {

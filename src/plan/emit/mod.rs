@@ -6,6 +6,7 @@ mod removal;
 mod repair;
 mod schedule;
 mod undo;
+mod waits;
 
 use self::schedule::Schedule;
 use super::{decide::Fates, diagnose::Stuck, disposal::Disposals, pause::Pauses, step::Steps};
@@ -17,6 +18,7 @@ pub fn emit<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>, disposals: &Disposals<'a
     repair::crds(fates, &stops, &mut steps);
     let schedule = Schedule::of(fates, disposals);
     removal::Remover { fates, pauses, disposals, stuck, schedule: &schedule }.emit(&mut steps);
+    waits::for_pollers(fates, &mut steps);
     undo::for_late_cleanups(fates, &mut steps);
     undo::on_what_stays(fates, pauses, &mut steps);
     probe::for_hidden_controllers(fates, &mut steps);

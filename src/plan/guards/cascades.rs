@@ -18,7 +18,7 @@ use crate::{
 /// A target that is no install leaves the controllers, CRDs and namespaces beyond it alone.
 pub fn beyond_named_objects(fates: &Fates) -> Findings {
     let (index, mut findings) = (fates.index, Findings::default());
-    if fates.intent.removes_install() {
+    if fates.intent.removes_install() || fates.intent.decommissions() {
         return findings;
     }
     let mut protected: Nodes = index.of_any(&builtin::CONTAINERS).collect();

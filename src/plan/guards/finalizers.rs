@@ -55,8 +55,10 @@ pub fn unknown_on_bystanders(fates: &Fates) -> Findings {
 pub fn awaited(fates: &Fates) -> Findings {
     let mut findings = Findings::default();
     // With no operator in the target, every controller's cleanup is meant.
-    let held =
-        fates.with_role(Role::is_target).into_iter().filter(|it| it.is_held() && !fates.intent.removes_namespaces());
+    let held = fates
+        .with_role(Role::is_target)
+        .into_iter()
+        .filter(|it| it.is_held() && !fates.intent.removes_namespaces() && !fates.intent.decommissions());
     for (finalizer, nodes) in by_finalizer(held.flat_map(|node| unexplained(fates, node))) {
         findings.warnings.push(format!(
             "The finalizer {finalizer} on {}, such as {}, is not known as this operator's, so it is waited for. If it is \

@@ -3,6 +3,7 @@
 mod backends;
 mod cascades;
 mod cleanups;
+mod cluster;
 mod finalizers;
 mod namespaces;
 mod notices;
@@ -14,6 +15,8 @@ mod visibility;
 
 use super::{decide::Fates, findings::Findings};
 
+pub use cluster::wrong_cluster;
+
 type Guard = fn(&Fates) -> Findings;
 
 /// Their findings are shown in this order.
@@ -24,6 +27,7 @@ const GUARDS: &[Guard] = &[
     request::faulty_profiles,
     request::size,
     namespaces::protected_by_name,
+    cluster::own_footing,
     cleanups::terminating_crds_that_stay,
     put_back::owners_of_install,
     backends::webhooks_that_stay,
@@ -53,6 +57,8 @@ const GUARDS: &[Guard] = &[
     namespaces::unknown_finalizers,
     finalizers::unknown_on_targets,
     finalizers::unknown_on_bystanders,
+    cluster::what_stays_outside,
+    cluster::waits,
     notices::no_controller,
     notices::unseen_volumes,
     notices::costs,

@@ -36,7 +36,7 @@ pub fn unseen_volumes(fates: &Fates) -> Findings {
     if !claims.is_empty() && index.kind(builtin::VOLUME).is_some_and(|kind| !kind.listing.is_complete()) {
         for (claim, name) in claims.iter().filter_map(|&claim| Some((claim, volumes::name_in(index, claim)?))) {
             let message = format!("it is the volume of {claim}, and cannot be read, so it is not waited for");
-            findings.unseen.push(Finding::unseen(builtin::VOLUME.kind, &name, &message));
+            findings.left.push(Finding::unseen(builtin::VOLUME.kind, &name, &message));
         }
         findings.warnings.push(format!("Volumes cannot be read, so those of {} are not waited for.", some_of(claims)));
     }

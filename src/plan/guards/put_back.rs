@@ -1,5 +1,6 @@
 //! A target that something would make again must not be removed: it would return without its objects.
 
+use crate::model::builtin;
 use crate::{
     api::{Command, Reason, Remedy, profile::MarkPlace},
     plan::{
@@ -30,7 +31,18 @@ pub fn owners_of_resources(fates: &Fates) -> Findings {
     let mut findings = Findings::default();
     for node in fates.with_role(Role::is_resource).into_iter().filter(|&node| !fates.is_doomed(node)) {
         let Some(owner) = fates.index.controller_of(node).filter(|owner| !owner.is_terminating()) else { continue };
-        if !fates.intent.removes_install() && !fates.goes(owner) {
+        if fates.intent.decommissions() && !fates.goes(owner) {
+            if fates.index.known(owner).manages.is_none() && !owner.is(builtin::NODE) {
+                let remedy = Remedy::run("Have its owner stop making it", [Command::on("edit", &owner)])
+                    .or(fates.intent.edit_to_orphan("leave it", &node));
+                findings.block(
+                    node,
+                    Reason::PutBack,
+                    format!("its owner {owner} stays, and would put it back"),
+                    remedy,
+                );
+            }
+        } else if !fates.intent.removes_install() && !fates.goes(owner) {
             let first = if fates.intent.removes_namespaces() { "first" } else { "too" };
             let remedy = format!("Make a request that names {owner} {first}");
             findings.block(node, Reason::PutBack, format!("its owner {owner} would put it back"), remedy);

@@ -83,7 +83,7 @@ fn copies_of_controllers<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
 
 pub fn needed_elsewhere(fates: &Fates) -> Findings {
     let (index, mut findings) = (fates.index, Findings::default());
-    if fates.takes_nothing() {
+    if fates.takes_nothing() || fates.intent.decommissions() {
         return findings;
     }
     for kind in index.kinds().iter().filter(|kind| kind.known.references.iter().any(|rule| rule.needed)) {

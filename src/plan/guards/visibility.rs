@@ -44,6 +44,11 @@ fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
     if intent.removes_namespaces() {
         return namespaces_depend_on(fates, listing);
     }
+    if intent.decommissions() {
+        // An API may stop answering as the nodes go.
+        return !intent.has_started()
+            || intent.members().any(|member| member.id.group_kind() == definition.group_kind());
+    }
     let mut named_in =
         intent.named_objects().iter().filter(|filter| filter.covers(kind)).map(|filter| filter.namespace());
     let is_needed = || {
@@ -148,6 +153,8 @@ pub fn stale_discovery(fates: &Fates) -> Findings {
             || intent.named_objects().iter().any(|filter| filter.spec.group.as_deref() == Some(group));
         let effect = if is_named {
             "the target's objects cannot be read"
+        } else if intent.decommissions() && !intent.has_started() && !builtin::is_within(group, "metrics.k8s.io") {
+            "its objects cannot be read, and may hold something outside"
         } else if operator_writes(fates, group, None) {
             "what the operator made in it cannot be read"
         } else if !namespaces_to_delete(fates).is_empty() {

@@ -1,5 +1,6 @@
 //! Adds edges between objects, rather than between steps.
 
+use std::collections::{BTreeMap, hash_map::Entry};
 use std::collections::{HashMap, HashSet};
 
 use crate::{
@@ -64,6 +65,37 @@ impl<'a> Linker<'a> {
             self.steps.link(self.steps.removal_of[node], gate, Priority::Required);
         }
         then.into_iter().for_each(|then| self.precede(gate, then, priority, None));
+    }
+
+    /// Within each group of steps, those of one tier wait for all of the lower ones. A step that must wait for
+    /// another is first raised to that one's tier.
+    pub fn in_tiers<T: Copy + Ord>(&mut self, groups: &[Vec<(usize, T)>]) {
+        let mut later: HashMap<_, Vec<_>> = HashMap::new();
+        self.steps.edges.iter().for_each(|edge| later.entry(edge.first).or_default().push(edge.then));
+        let mut pending: Vec<_> = groups.concat();
+        pending.sort_by_key(|&(_, tier)| tier);
+        let mut tiers = HashMap::new();
+        // The highest come first, so each step is reached once.
+        while let Some((step, tier)) = pending.pop() {
+            if let Entry::Vacant(entry) = tiers.entry(step) {
+                entry.insert(tier);
+                pending.extend(later.get(&step).into_iter().flatten().map(|&then| (then, tier)));
+            }
+        }
+        for group in groups {
+            let (mut by_tier, mut earlier) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+            group.iter().for_each(|(step, _)| by_tier.entry(tiers[step]).or_default().push(*step));
+            for steps in by_tier.into_values() {
+                let waiting: Vec<_> = steps.iter().copied().filter(|&step| !self.is_under_way(step)).collect();
+                self.steps.barrier(&earlier, &waiting, Priority::Tidy);
+                earlier.extend(steps);
+            }
+        }
+    }
+
+    /// Such a deletion waits for nothing, and may need forcing meanwhile.
+    pub fn is_under_way(&self, step: usize) -> bool {
+        self.steps.list[step].object.as_ref().is_some_and(|object| object.is_terminating())
     }
 
     fn precede(&mut self, step: usize, then: Node<'a>, priority: Priority, own_trigger: Option<Node<'a>>) {

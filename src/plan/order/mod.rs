@@ -1,5 +1,7 @@
 //! The pass that says which step must wait for which.
 
+mod cluster;
+mod footing;
 mod graph;
 mod linker;
 mod namespaces;
@@ -45,6 +47,9 @@ pub fn order<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, steps: Steps<'a>,
         users::link(fates, &mut linker);
     }
     namespaces::link(fates, &mut linker);
+    if fates.intent.decommissions() {
+        cluster::link(fates, &mut linker, findings);
+    }
     stop_in_order(fates, &mut linker);
     by_aggregation(fates, &mut linker);
     by_phase(fates, &mut linker.steps);

@@ -1,10 +1,10 @@
 //! The order within each target namespace: cleanups, then what they may need, then the namespace.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::linker::Linker;
 use crate::{
-    index::{Node, references},
+    index::Node,
     model::builtin,
     plan::{
         decide::{Fates, users},
@@ -81,33 +81,11 @@ fn own_tier<'a>(fates: &Fates<'a>, node: Node<'a>) -> Tier {
 }
 
 fn by_tier<'a>(fates: &Fates<'a>, linker: &mut Linker<'a>) {
-    let index = fates.index;
-    let mut first = fates.with_role(|role| role == Role::Resource);
-    first.retain(|&node| fates.namespace_around(node).is_some());
-    let mut tiers: HashMap<_, _> = first.iter().map(|&node| (node, own_tier(fates, node))).collect();
-    // What must wait for an object cannot be in an earlier tier than that.
-    let mut pending: Vec<_> = first.iter().copied().filter(|node| tiers[node] > Tier::Plain).collect();
-    while let Some(node) = pending.pop() {
-        let used = references::all(index, node, &fates.operator.kinds).into_iter().filter_map(|link| link.to);
-        let tier = tiers[&node];
-        for later in used.chain(index.descendants([node], |_| true)) {
-            if let Some(its) = tiers.get_mut(&later).filter(|its| **its < tier) {
-                *its = tier;
-                pending.push(later);
-            }
+    let mut by_namespace: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for node in fates.with_role(|role| role == Role::Resource) {
+        if let Some(namespace) = fates.namespace_around(node) {
+            by_namespace.entry(namespace).or_default().push((linker.steps.removal_of[&node], own_tier(fates, node)));
         }
     }
-    let mut by_namespace: BTreeMap<_, BTreeMap<_, Vec<_>>> = BTreeMap::new();
-    for node in first {
-        by_namespace.entry(&node.object.namespace).or_default().entry(tiers[&node]).or_default().push(node);
-    }
-    for tiers in by_namespace.into_values() {
-        let mut earlier = Vec::new();
-        for nodes in tiers.into_values() {
-            if !earlier.is_empty() {
-                linker.all_before(&earlier, nodes.iter().copied(), Priority::Tidy);
-            }
-            earlier.extend(nodes);
-        }
-    }
+    linker.in_tiers(&Vec::from_iter(by_namespace.into_values()));
 }

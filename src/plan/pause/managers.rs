@@ -22,7 +22,7 @@ pub struct Suspension<'a> {
 }
 
 pub fn suspensions<'a>(fates: &Fates<'a>, findings: &mut Findings) -> BTreeMap<Node<'a>, Suspension<'a>> {
-    if fates.takes_nothing() {
+    if fates.takes_nothing() && !fates.intent.decommissions() {
         return resumed(fates).collect();
     }
     let controllers = fates.controllers().into_iter().collect();
@@ -84,8 +84,12 @@ fn of_managers<'a>(
         if !visited.insert(manager) || !may_suspend(fates, manager, child, findings) {
             continue;
         }
-        let mut suspension =
-            Suspension { why: "it would put a target back, or prune it midway", ..Suspension::default() };
+        let why = if child == manager && fates.intent.decommissions() {
+            "it could apply something new"
+        } else {
+            "it would put a target back, or prune it midway"
+        };
+        let mut suspension = Suspension { why, ..Suspension::default() };
         for &parent in parents.get(&manager).into_iter().flatten().filter(|&&it| !gitops::is_suspended(index, it)) {
             suspension.parents.push(parent);
             let opt_outs = index.known(parent).manages.into_iter().flat_map(|manages| &manages.ignore_annotations);
@@ -114,6 +118,10 @@ fn threatened<'a>(
     let goes_first = fates.goes(manager) && fates.index.known(manager).manages.is_some_and(|manages| manages.by_owner);
     if manager.is_terminating() || goes_first {
         return None;
+    }
+    if fates.intent.decommissions() {
+        // Its next revision could bring anything.
+        return applied.find(|&node| fates.goes(node)).or(fates.index.known(manager).suspend.map(|_| manager));
     }
     if fates.controller_stops(manager) && !fates.intent.cleans_up {
         // Its controller is about to stop, so it only matters if it could prevent that.

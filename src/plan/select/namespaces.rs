@@ -84,7 +84,7 @@ fn recall<'a>(index: &Index<'a>, intent: &Intent, selection: &mut Selection<'a>,
         } else if error_on(index, &id.name).is_some_and(|it| it.is_none_or(ApiError::is_forbidden))
             && intent.history.deleted_namespaces.contains(&id.uid)
         {
-            findings.unseen.push(Finding::out_of_sight(&id.name));
+            findings.left.push(Finding::out_of_sight(&id.name));
         } else {
             require(index, &id.name, findings);
         }

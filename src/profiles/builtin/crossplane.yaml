@@ -102,7 +102,16 @@ spec:
         - {path: spec.crossplane.compositionRef, group: apiextensions.crossplane.io, kind: Composition}
       goesBefore: [*managed, *configs, *definitions, *packages]
 
+    - match: {category: managed, kinds: [Database, DatabaseInstance, FlexibleServer, RDSInstance, CloudSQLInstance]}
+      holds: {what: Databases}
+    - match: {category: managed, group: "rds.*", kinds: [Cluster, Instance]}
+      holds: {what: Databases}
+    - match: {category: managed, group: "eks.*", kinds: [Cluster]}
+      holds: {what: Clusters}
+    - match: {category: managed, group: "container*", kinds: [Cluster, KubernetesCluster]}
+      holds: {what: Clusters}
     - match: {category: managed}
+      holds: {what: Other}
       suspend: *paused
       cleanupWhen: &destroys
         - [{path: "spec.managementPolicies[]", is: [Delete]}]

@@ -29,6 +29,7 @@ spec:
       references:
         - {path: spec.template.spec.nodeClassRef}
     - match: {group: karpenter.sh, kinds: [NodeClaim]}
+      holds: {what: Instances}
       # The provider terminates every instance that has no NodeClaim.
       cleansUpUnasked: [[]]
       # Without its conditions it would launch another instance.

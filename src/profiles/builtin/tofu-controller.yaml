@@ -49,6 +49,7 @@ spec:
     - tf.dependency.of.*
   kinds:
     - match: {group: infra.contrib.fluxcd.io, kinds: [Terraform]}
+      holds: {what: Other}
       suspend: {path: spec.suspend, value: "true", onDelete: Hangs}
       cleanupWhen: &destroys
         - [{path: spec.destroyResourcesOnDeletion, is: ["true"]}]

@@ -153,6 +153,8 @@ fn why_lost(object: &Object) -> Option<&'static str> {
         Some("it was being deleted before the teardown began")
     } else if object.is_any(&builtin::VOLUMES) {
         Some("a volume's data is not in the backup")
+    } else if object.is(builtin::NODE) {
+        Some("a node registers itself")
     } else if object.is(builtin::JOB) {
         Some("a Job would run again")
     } else if object.is(builtin::LEASE) {

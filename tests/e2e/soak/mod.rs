@@ -2,6 +2,7 @@
 
 mod manifests;
 mod model;
+mod needs;
 mod scenario;
 
 use std::{

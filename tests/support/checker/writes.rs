@@ -47,7 +47,8 @@ fn fault(evidence: &Evidence, planned: &Planned, targets: &Targets, call: &Call)
 
     let is_new = !evidence.before.objects.contains_key(uid);
     let crd = format!("{}.{}", call.resource, call.group);
-    let joined = is_new && (planned.removes_crd(&crd) || targets.has(&call.namespace));
+    let decommissions = evidence.latest.request["spec"]["target"]["cluster"].is_object();
+    let joined = is_new && (planned.removes_crd(&crd) || targets.has(&call.namespace) || decommissions);
     let is_recreated_namespace = is_new && call.resource == "namespaces" && planned.does_by_id(&id, &["Repair"]);
     let in_plan = if is_delete { planned.does(uid, &DELETING) } else { planned.touches(uid) };
     (!(in_plan || joined || is_recreated_namespace || evidence.is_allowed(&id))).then_some("not in the plan")

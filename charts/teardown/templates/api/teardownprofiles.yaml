@@ -301,6 +301,62 @@ spec:
                             self.group.matches('[a-zA-Z0-9]'))
                       maxItems: 32
                       type: array
+                    holds:
+                      description: |-
+                        What they stand for outside the cluster. target.cluster deletes them, finalizer or not, and
+                        names those for which cleanupWhen does not hold as staying.
+                      nullable: true
+                      properties:
+                        what:
+                          description: >-
+                            Clusters, Databases, Disks, Snapshots, Instances, Balancers, DnsRecords or
+                            Other.
+                          enum:
+                          - Clusters
+                          - Databases
+                          - Disks
+                          - Snapshots
+                          - Instances
+                          - Balancers
+                          - DnsRecords
+                          - Other
+                          type: string
+                        when:
+                          description: Only where this holds of the object.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                              x-kubernetes-validations:
+                              - message: "tests nothing: write is or isNot"
+                                rule: size(self.is) + size(self.isNot) > 0
+                            type: array
+                          nullable: true
+                          type: array
+                      required:
+                      - what
+                      type: object
                     installs:
                       default: false
                       description: What they own is an install (controllers and CRDs), not a workload.
@@ -910,6 +966,65 @@ spec:
                 default: ""
                 description: What could surprise after Orphan, in plain words. The plan shows it.
                 type: string
+              waitAfter:
+                description: A cleanup with no finalizer, for which target.cluster leaves time.
+                nullable: true
+                properties:
+                  duration:
+                    description: How long it lasts, such as 70s.
+                    type: string
+                  intervalFlag:
+                    description: |-
+                      The workload's flag that sets the time between its passes, such as --interval. Where that is
+                      given, the wait is that time, and as much again up to 10s.
+                    nullable: true
+                    type: string
+                  kinds:
+                    description: The wait begins when the last object of these kinds is gone.
+                    items:
+                      description: Matches the kinds that satisfy every field given.
+                      properties:
+                        category:
+                          description: A category that the CRD declares.
+                          nullable: true
+                          type: string
+                        group:
+                          description: A pattern for the API group.
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        kinds:
+                          default: []
+                          description: Names of kinds.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "would match every kind: write a group, kinds or a category"
+                        rule: >-
+                          size(self.kinds) > 0 || has(self.category) || (has(self.group) &&
+                          self.group.matches('[a-zA-Z0-9]'))
+                    maxItems: 32
+                    type: array
+                  note:
+                    default: ""
+                    description: What the cleanup does and does not do, in plain words. The plan shows it.
+                    type: string
+                  workloads:
+                    description: >-
+                      Label sets, any of which marks a workload that does the cleanup. Without one,
+                      there is no wait.
+                    items:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    type: array
+                required:
+                - duration
+                - kinds
+                - workloads
+                type: object
             type: object
         required:
         - spec

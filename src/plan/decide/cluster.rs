@@ -1,0 +1,135 @@
+//! What goes before a cluster is destroyed: whatever holds something outside, and what would make that again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Fates;
+use crate::{
+    api::{is_part_of_teardown, profile::Outside},
+    index::{Index, Node, Nodes, finalizers::has_cleanup, outside, rbac, volumes},
+    model::{Obj, builtin},
+    plan::fate::{Evidence, Fate, Strength},
+    record::Role,
+};
+
+pub(super) fn decide(fates: &mut Fates) {
+    let index = fates.index;
+    fates.platform = rbac::cluster_watchers(index).into_iter().chain(index.of(builtin::DAEMON_SET)).collect();
+    keep_exceptions(fates);
+
+    let mut going = Vec::new();
+    for node in index.all().filter(|node| !is_part_of_teardown(node)) {
+        match outside::held_by(index, node) {
+            _ if node.is(builtin::CLAIM) => going.push((node, Evidence::HoldsOutside)),
+            Some(_) if node.is(builtin::VOLUME) => decide_volume(fates, node),
+            Some(_) if node.is_terminating() => going.push((node, Evidence::UnderWay)),
+            Some(_) if !has_cleanup(index, node) => {}
+            Some(_) => match what_it_installs(index, node) {
+                Some(part) => name(
+                    fates,
+                    node,
+                    format!("it installs {part}, which goes with the cluster, so its cleanup is not run"),
+                ),
+                None => going.push((node, Evidence::HoldsOutside)),
+            },
+            None if has_unasked_finalizer(index, node) => name(
+                fates,
+                node,
+                "its finalizer's cleanup is not run, since its kind is not known to hold anything outside".into(),
+            ),
+            None => {}
+        }
+    }
+    going.retain(|&(node, _)| fates.why_kept(node).is_none());
+
+    let claims: Nodes = going.iter().map(|&(node, _)| node).filter(|node| node.is(builtin::CLAIM)).collect();
+    for namespace in claims.iter().map(|claim| &claim.object.namespace).collect::<BTreeSet<_>>() {
+        fates.mounts.extend(volumes::users(index, namespace).into_iter().filter(|(claim, _)| claims.contains(claim)));
+    }
+    going.extend(fates.mounts.iter().map(|&(claim, user)| (user, Evidence::Mounts(claim))));
+    let makers = going
+        .iter()
+        .flat_map(|&(node, _)| makers(index, node).into_iter().map(move |it| (it, Evidence::WouldRemake(node))));
+    for (node, evidence) in going.iter().copied().chain(makers) {
+        let is_collected =
+            node.is_any(&builtin::WORKLOADS) && index.owners(node).any(|it| it.is_any(&builtin::WORKLOADS));
+        if !is_collected && !is_part_of_teardown(&node) {
+            fates.take(node, Role::Resource, evidence);
+        }
+    }
+
+    let custom: Vec<_> = fates.with_role(Role::is_resource).into_iter().filter(|&it| index.is_custom(it)).collect();
+    fates.suppliers = outside::suppliers(index, &custom);
+}
+
+/// What `orphan` lists is simply left. If its deletion has begun, it is released instead.
+fn keep_exceptions(fates: &mut Fates) {
+    for node in fates.exempt.clone().into_iter().filter(|node| !node.is_terminating() && !builtin::is_plumbing(node)) {
+        fates.keep(node, "orphan lists it, or what made it");
+        for owner in fates.index.ancestors(node).into_iter().filter(|it| it.is_held() && !it.is_terminating()) {
+            fates.keep(owner, format!("its cleanup could take {node}, which orphan lists"));
+        }
+    }
+}
+
+/// One that has a claim follows that.
+fn decide_volume<'a>(fates: &mut Fates<'a>, volume: Node<'a>) {
+    let index = fates.index;
+    let claim = volumes::claim_uid(index, volume);
+    let is_released = claim.as_ref().is_some_and(|uid| index.by_uid(uid).is_none());
+    if !volumes::goes_with_claim(index, volume) {
+        name(fates, volume, "its reclaim policy keeps it, and its data".into());
+    } else if is_released && !fates.exempt.contains(&volume) {
+        fates.take(volume, Role::Collected, Evidence::UnderWay);
+    } else {
+        name(fates, volume, "no claim that goes is bound to it, so its driver does not delete it".into());
+    }
+}
+
+/// A network plugin, say, must outlast every cleanup.
+fn what_it_installs<'a>(index: &Index<'a>, node: Node<'a>) -> Option<Node<'a>> {
+    index.descendants([node], |_| true).into_iter().find(|it| it.is_any(&[builtin::CRD, builtin::DAEMON_SET]))
+}
+
+fn has_unasked_finalizer(index: &Index, node: Node) -> bool {
+    let follows_its_owner = !node.owners.is_empty() || node.is_any(&[builtin::POD, builtin::VOLUME_ATTACHMENT]);
+    node.is_held() && !index.is_custom(node) && !follows_its_owner
+}
+
+fn name<'a>(fates: &mut Fates<'a>, node: Node<'a>, why: String) {
+    fates.propose(node, Fate::stays(Strength::Unproven, why));
+}
+
+/// Its owners and theirs, short of those that are never deleted.
+fn makers<'a>(index: &Index<'a>, node: Node<'a>) -> Nodes<'a> {
+    let (mut pending, mut found) = (vec![node], Nodes::new());
+    while let Some(node) = pending.pop() {
+        let may_go = |&owner: &Node| !stays_to_the_end(index, owner) && !owner.is(builtin::NODE);
+        pending.extend(index.owners(node).filter(may_go).filter(|&owner| found.insert(owner)));
+    }
+    found
+}
+
+fn stays_to_the_end(index: &Index, node: Node) -> bool {
+    node.is_any(&builtin::CONTAINERS) || index.known(node).manages.is_some() || index.known(node).installs
+}
+
+/// Whether no cascade may take it.
+pub(super) fn goes_with_the_cluster<'a>(fates: &Fates<'a>, node: Node<'a>) -> bool {
+    fates.intent.decommissions() && (stays_to_the_end(fates.index, node) || fates.platform.contains(&node))
+}
+
+pub fn losses(fates: &Fates) -> BTreeMap<Outside, Vec<Obj>> {
+    let (index, mut losses) = (fates.index, BTreeMap::<_, Vec<_>>::new());
+    let machines = fates.suppliers.iter().filter(|(it, _)| it.is(builtin::NODE)).flat_map(|(_, all)| all);
+    let owners = index.of(builtin::NODE).flat_map(|node| index.owners(node));
+    let machines: Nodes = machines.copied().chain(owners).collect();
+    for (node, _) in fates.all_going().filter(|&(node, _)| fates.intent.decommissions() && fates.cleans_up(node)) {
+        if let Some(what) = outside::held_by(index, node).filter(|_| has_cleanup(index, node)) {
+            losses
+                .entry(if machines.contains(&node) { Outside::Instances } else { what })
+                .or_default()
+                .push(node.object.clone());
+        }
+    }
+    losses
+}
