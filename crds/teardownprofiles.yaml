@@ -369,6 +369,11 @@ spec:
                           default: false
                           description: It manages what it owns by owner reference.
                           type: boolean
+                        fieldManagers:
+                          description: The names under which it appears in managed fields, for handOver.
+                          items:
+                            type: string
+                          type: array
                         helmStorageNamespace:
                           description: "For one that makes a Helm release: the field that names the namespace of the records."
                           nullable: true

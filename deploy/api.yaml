@@ -371,6 +371,11 @@ spec:
                           default: false
                           description: It manages what it owns by owner reference.
                           type: boolean
+                        fieldManagers:
+                          description: The names under which it appears in managed fields, for handOver.
+                          items:
+                            type: string
+                          type: array
                         helmStorageNamespace:
                           description: "For one that makes a Helm release: the field that names the namespace of the records."
                           nullable: true
@@ -1254,6 +1259,18 @@ spec:
                     - message: "a bare wildcard would claim every controller's finalizers: write a name or a domain, such as example.com/*"
                       rule: self.all(f, f.matches('[a-zA-Z0-9]'))
                 type: object
+              handOver:
+                description: "Under Orphan of a GitOps tool: what it applied loses its marks, and its fields pass to another manager."
+                nullable: true
+                properties:
+                  fieldManager:
+                    description: The name under which the next tool applies, such as argocd-controller.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                required:
+                - fieldManager
+                type: object
               inUsePolicy:
                 description: |-
                   What to do about objects outside the target that rely on the operator through a class or a
@@ -1545,6 +1562,44 @@ spec:
                       pattern: ^[a-z0-9-]+([.][a-z0-9-]+){2,}$
                       type: string
                     maxItems: 256
+                    type: array
+                  entries:
+                    description: Instead of anything else, these entries. The objects that have them stay.
+                    items:
+                      properties:
+                        name:
+                          description: >-
+                            The finalizer, the taint's key, the webhook's name, the account as
+                            namespace/name, or the CRD's name.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Only on objects in this namespace.
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        object:
+                          description: Only on objects of this name.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        type:
+                          description: Finalizer, Taint, Webhook, Account (a binding's subject) or Conversion.
+                          enum:
+                          - Finalizer
+                          - Taint
+                          - Webhook
+                          - Account
+                          - Conversion
+                          type: string
+                      required:
+                      - name
+                      - type
+                      type: object
+                    maxItems: 64
                     type: array
                   helmRelease:
                     description: What this Helm release installed, and its records.
@@ -1846,20 +1901,22 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-validations:
-                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources, namespaces or cluster"
+                - message: "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources, namespaces, cluster or entries"
                   rule: >-
                     ((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) &&
                     size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) ||
                     (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0)
                     || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) ||
                     has(self.selector)) || (has(self.resources) && size(self.resources) > 0) ||
-                    has(self.namespaces) || has(self.cluster)
+                    has(self.namespaces) || has(self.cluster) || (has(self.entries) && size(self.entries) > 0)
                 - message: "resources stands instead of an install: remove the other fields of target, or make two requests"
                   rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
                 - message: "namespaces stands instead of any other target: remove the other fields of target, or make two requests"
                   rule: "!has(self.namespaces) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace))"
                 - message: "cluster stands instead of any other target: remove the other fields of target"
                   rule: "!has(self.cluster) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace) || has(self.namespaces))"
+                - message: "entries stands instead of any other target: remove the other fields of target"
+                  rule: "!(has(self.entries) && size(self.entries) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace) || has(self.namespaces) || has(self.cluster))"
                 - message: "helmRelease needs a namespace: write installNamespace, as helm list -A shows it"
                   rule: "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)"
                 - message: "workloads and also need a namespace: write installNamespace"
@@ -1884,6 +1941,10 @@ spec:
               rule: "!has(self.target.namespaces) || (!has(self.crdPolicy) && self.namespacePolicy == 'Keep')"
             - message: "target.cluster takes deletionPolicy: Delete, and no serviceAccount, crdPolicy, inUsePolicy or namespacePolicy"
               rule: "!has(self.target.cluster) || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && !has(self.serviceAccount) && !has(self.crdPolicy) && !has(self.inUsePolicy) && self.namespacePolicy == 'Keep')"
+            - message: "target.entries deletes nothing: write deletionPolicy: Orphan, and no crdPolicy"
+              rule: "!(has(self.target.entries) && size(self.target.entries) > 0) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && !has(self.crdPolicy))"
+            - message: "handOver is for a GitOps tool that goes under deletionPolicy: Orphan"
+              rule: "!has(self.handOver) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && ((has(self.target.profiles) && size(self.target.profiles) > 0) || (has(self.target.apiGroups) && size(self.target.apiGroups) > 0) || (has(self.target.crds) && size(self.target.crds) > 0) || (has(self.target.workloads) && size(self.target.workloads) > 0) || (has(self.target.also) && size(self.target.also) > 0) || (has(self.target.roots) && size(self.target.roots) > 0) || has(self.target.helmRelease) || has(self.target.selector)))"
             - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
               rule: self.namespacePolicy == 'Keep' || has(self.target.installNamespace)
           status:

@@ -4,6 +4,7 @@
 //! and `controller` and `cli` are two shells around the engine.
 
 mod api;
+mod audit;
 mod backoff;
 mod claims;
 pub mod cli;

@@ -72,6 +72,11 @@ impl Finding {
         Self { api_version, kind, name, ..Self::general(Reason::Kept, message, "") }
     }
 
+    /// The kind, namespace and name, which tell it from a finding on another object.
+    pub fn key(&self) -> [&str; 3] {
+        [&self.kind, &self.namespace, &self.name]
+    }
+
     /// On a namespace that took a tenant's rights with it.
     pub fn out_of_sight(namespace: &str) -> Self {
         Self::unseen(
@@ -171,6 +176,18 @@ pub enum Reason {
     DeleteHook,
     NotPruned,
     Kept,
+
+    // What was left behind, the worst first.
+    DeadBackend,
+    MissingParameters,
+    MissingAccount,
+    StaleTaint,
+    UnservedFinalizer,
+    UnfinishedUninstall,
+    UnservedClass,
+    ReleasedVolume,
+    UnservedCRD,
+    UnusedRole,
 
     /// One that a later release wrote.
     #[serde(other)]

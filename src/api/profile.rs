@@ -360,6 +360,9 @@ pub struct Manages {
     /// An annotation that starts with its name, or namespace_name, up to a colon.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tracking_annotation: Option<String>,
+    /// The names under which it appears in managed fields, for handOver.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub field_managers: Vec<String>,
     /// The field that holds, as key=value, the label that it puts on what it applies.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(regex(pattern = PATH))]

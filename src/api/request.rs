@@ -35,6 +35,8 @@ use crate::model::Object;
     validation = rules::resources_leave_crds_and_namespaces(),
     validation = rules::namespaces_take_no_install_policy(),
     validation = rules::cluster_is_deleted_by_an_admin(),
+    validation = rules::entries_only_take_orphan(),
+    validation = rules::hand_over_needs_an_orphaned_install(),
     validation = rules::namespace_policy_needs_namespace()
 )]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -74,6 +76,9 @@ pub struct RequestSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_use_policy: Option<InUsePolicy>,
 
+    /// Under Orphan of a GitOps tool: what it applied loses its marks, and its fields pass to another manager.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hand_over: Option<HandOver>,
     /// Which finalizers may be removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finalizers: Option<Finalizers>,
@@ -114,6 +119,7 @@ pub struct RequestSpec {
     validation = rules::resources_stand_alone(),
     validation = rules::namespaces_stand_alone(),
     validation = rules::cluster_stands_alone(),
+    validation = rules::entries_stand_alone(),
     validation = rules::release_has_namespace(),
     validation = rules::parts_have_namespace()
 )]
@@ -176,6 +182,45 @@ pub struct Target {
     /// Instead of anything else, all that this cluster holds outside itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<WholeCluster>,
+    /// Instead of anything else, these entries. The objects that have them stay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub entries: Vec<ListEntry>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct ListEntry {
+    /// Finalizer, Taint, Webhook, Account (a binding's subject) or Conversion.
+    pub r#type: EntryType,
+    /// The finalizer, the taint's key, the webhook's name, the account as namespace/name, or the CRD's name.
+    #[schemars(length(min = 1, max = 317))]
+    pub name: String,
+    /// Only on objects in this namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 63))]
+    pub namespace: Option<String>,
+    /// Only on objects of this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub object: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryType {
+    Finalizer,
+    Taint,
+    Webhook,
+    Account,
+    Conversion,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct HandOver {
+    /// The name under which the next tool applies, such as argocd-controller.
+    #[schemars(length(min = 1, max = 128))]
+    pub field_manager: String,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]

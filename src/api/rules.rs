@@ -145,8 +145,13 @@ pub fn target_is_immutable() -> Rule {
 
 pub fn target_names_something() -> Rule {
     rule(
-        &format!("{} || {} || has(self.namespaces) || has(self.cluster)", names_an_install(), filled("resources")),
-        "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources, namespaces or cluster",
+        &format!(
+            "{} || {} || has(self.namespaces) || has(self.cluster) || {}",
+            names_an_install(),
+            filled("resources"),
+            filled("entries")
+        ),
+        "target names nothing: write profiles, helmRelease, selector, workloads, apiGroups, crds, roots, resources, namespaces, cluster or entries",
     )
 }
 
@@ -177,6 +182,36 @@ pub fn cluster_stands_alone() -> Rule {
     rule(
         &format!("!has(self.cluster) || !({others})"),
         "cluster stands instead of any other target: remove the other fields of target",
+    )
+}
+
+pub fn entries_stand_alone() -> Rule {
+    let others = format!(
+        "{} || {} || has(self.installNamespace) || has(self.namespaces) || has(self.cluster)",
+        names_an_install(),
+        filled("resources")
+    );
+    rule(
+        &format!("!{} || !({others})", filled("entries")),
+        "entries stands instead of any other target: remove the other fields of target",
+    )
+}
+
+pub fn entries_only_take_orphan() -> Rule {
+    let is_plain = "has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && !has(self.crdPolicy)";
+    rule(
+        &format!("!{} || ({is_plain})", filled("target.entries")),
+        "target.entries deletes nothing: write deletionPolicy: Orphan, and no crdPolicy",
+    )
+}
+
+pub fn hand_over_needs_an_orphaned_install() -> Rule {
+    let names_an_install = names_an_install().replace("self.", "self.target.");
+    rule(
+        &format!(
+            "!has(self.handOver) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && {names_an_install})"
+        ),
+        "handOver is for a GitOps tool that goes under deletionPolicy: Orphan",
     )
 }
 

@@ -21,6 +21,9 @@ pub struct Answers {
     /// What becomes of the operator's users: Block, Leave or Delete
     #[arg(long, value_name = "POLICY", value_parser = in_use_policy)]
     pub in_use: Option<InUsePolicy>,
+    /// Pass what a GitOps tool applied to this field manager
+    #[arg(long, value_name = "MANAGER")]
+    pub hand_over: Option<String>,
     /// Merge this into the request's spec
     #[arg(long, value_name = "JSON", value_parser = patch)]
     pub patch: Vec<Value>,
@@ -43,6 +46,7 @@ impl Answers {
         let mut spec: RequestSpec =
             serde_path_to_error::deserialize(patched).map_err(|error| Failure::Usage(format!("--patch: {error}")))?;
         spec.in_use_policy = self.in_use.or(spec.in_use_policy);
+        spec.hand_over = self.hand_over.clone().map(|field_manager| api::HandOver { field_manager }).or(spec.hand_over);
         for name in &self.force_finalizer {
             let force = Force { name: name.clone(), resources: Vec::new() };
             add(&mut spec.finalizers.get_or_insert_default().force, force);
@@ -63,6 +67,7 @@ impl Answers {
     /// A command with the flags that give these answers again.
     pub fn given_to(&self, command: Command) -> Command {
         let patches = self.patch.iter().cloned().chain(self.in_use.map(|policy| json!({"inUsePolicy": policy})));
+        let command = command.with(self.hand_over.iter().flat_map(|name| ["--hand-over", name]));
         let own = self.own_finalizer.iter().flat_map(|name| ["--own-finalizer", name]);
         patches.fold(command, Command::changing).with(own).forcing(self.force_finalizer.iter().map(String::as_str))
     }

@@ -44,7 +44,7 @@ pub struct Connection {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List operators and whatever is stuck terminating, or print a request for one
+    /// List operators, what is stuck terminating and what was left behind, or print a request for one
     #[command(
         after_help = "Examples:\n  teardown scan\n  teardown scan flux > request.yaml\n  teardown scan Namespace/shop > request.yaml"
     )]
@@ -75,6 +75,9 @@ pub enum Command {
     /// Put back what a teardown removed, and lift what it suspended
     #[command(after_help = "Examples:\n  teardown restore flux\n  teardown restore --backup flux.backup --yes")]
     Restore(Restore),
+    /// Show who removed what, and when; safe to hand to an auditor
+    #[command(after_help = "Examples:\n  teardown report flux\n  teardown report --backup flux.backup -o markdown")]
+    Report(Report),
     /// Run the operator
     #[command(after_help = "Examples:\n  teardown controller --namespace teardown-system --listen 127.0.0.1:8080")]
     Controller(Controller),
@@ -96,6 +99,8 @@ pub enum Output {
 pub enum PlanOutput {
     Text,
     Json,
+    /// As report shows it afterwards, for a pull request
+    Markdown,
     /// A graph, for a pull request
     Mermaid,
     /// The least ClusterRole that can run the plan
@@ -116,14 +121,30 @@ impl RequestOutput {
     }
 }
 
+#[derive(ValueEnum, Clone, Copy, PartialEq)]
+pub enum FailOn {
+    Stuck,
+    Leftovers,
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq)]
+pub enum ReportOutput {
+    Text,
+    Json,
+    Markdown,
+}
+
 #[derive(Args)]
 pub struct Scan {
-    /// Print only a request: for an operator that scan lists, or for KIND/[NAMESPACE/]NAME
+    /// Print only a request: for a name that scan shows, or for KIND/[NAMESPACE/]NAME
     pub name: Option<String>,
-    /// The namespace of KIND/NAME [default: the context's]
+    /// Look only in this namespace
     #[arg(short, long, value_name = "NS")]
     pub namespace: Option<String>,
-    /// List every stuck object
+    /// Exit with 3 if anything is stuck, or is surely left behind
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', conflicts_with = "name")]
+    pub fail_on: Vec<FailOn>,
+    /// List every object that is stuck or left behind
     #[arg(long)]
     pub all: bool,
     /// The output format
@@ -223,7 +244,7 @@ pub struct Status {
 }
 
 #[derive(Args)]
-pub struct Restore {
+pub struct Source {
     /// The request whose record the operator kept
     #[arg(required_unless_present = "backup", conflicts_with = "backup")]
     pub name: Option<String>,
@@ -233,6 +254,24 @@ pub struct Restore {
     /// The operator's namespace, if the operator is gone and was not in teardown-system
     #[arg(long, value_name = "NS", conflicts_with = "backup")]
     pub namespace: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Report {
+    #[command(flatten)]
+    pub source: Source,
+    /// The output format
+    #[arg(short, long, default_value = "text")]
+    pub output: ReportOutput,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    #[command(flatten)]
+    pub source: Source,
+    /// Show what would come back, and stop
+    #[arg(long)]
+    pub dry_run: bool,
     /// Start the controllers even if some objects cannot be put back
     #[arg(long)]
     pub start_anyway: bool,

@@ -17,18 +17,20 @@ use crate::{
     text::{nearest, some_of},
 };
 
-pub async fn look_around(cluster: &Cluster) -> Result<Scan, ApiError> {
-    let observer = Observer { cluster, fallback_namespaces: Vec::new() };
+pub async fn look_around(cluster: &Cluster, namespace: Option<&str>) -> Result<Scan, ApiError> {
+    let observer = Observer { cluster, fallback_namespaces: Vec::from_iter(namespace.map(String::from)) };
     let (catalog, snapshot) = tokio::try_join!(catalog(cluster, &[]), observer.observe(None, |_| Wanted::default()))?;
-    if let Some(error) = snapshot.listing(builtin::CRD).and_then(|crds| crds.error.clone()) {
+    if let Some(error) =
+        snapshot.listing(builtin::CRD).and_then(|crds| crds.error.clone()).filter(|_| namespace.is_none())
+    {
         return Err(error);
     }
-    Ok(observer.satisfy(snapshot, |snapshot| crate::scan::scan(snapshot, &catalog)).await?.1)
+    Ok(observer.satisfy(snapshot, |snapshot| crate::scan::scan(snapshot, &catalog, namespace)).await?.1)
 }
 
 /// A name that matches nothing is bad usage.
 pub async fn request_for(session: &Session, name: &str, namespace: Option<&str>) -> Result<Suggestion, Failure> {
-    if let Some((kind, rest)) = name.split_once('/') {
+    if let Some((kind, rest)) = name.split_once('/').filter(|(kind, _)| !kind.contains(':')) {
         let (given, name) = rest.split_once('/').map_or((None, rest), |(namespace, name)| (Some(namespace), name));
         if given.zip(namespace).is_some_and(|(given, flag)| given != flag) {
             return Err(Failure::Usage(format!("{rest} and --namespace name different namespaces")));
@@ -37,15 +39,15 @@ pub async fn request_for(session: &Session, name: &str, namespace: Option<&str>)
             &reading(&session.title, find(session, kind, given.or(namespace), name)).await?,
         ));
     }
-    let scan = reading(&session.title, look_around(&session.cluster)).await?;
+    let scan = reading(&session.title, look_around(&session.cluster, namespace)).await?;
     scan.request(name).ok_or_else(|| {
         let names = scan.names();
         let hint = match nearest(name, names.iter().map(String::as_str)) {
             Some(near) => format!("; did you mean {near}?"),
-            None if names.is_empty() => String::new(),
+            None if names.is_empty() => "; for an object or a namespace, write KIND/NAME".into(),
             None => format!("; there is {}", some_of(&names)),
         };
-        Failure::Usage(format!("scan finds no operator named {name}{hint} (for a namespace, write namespace/{name})"))
+        Failure::Usage(format!("scan finds nothing named {name}{hint}"))
     })
 }
 

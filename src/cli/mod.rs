@@ -90,6 +90,7 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<(), Failure> {
         Command::Plan(args) => run::plan(&connection, args).await,
         Command::Run(args) => run::run(&connection, args).await,
         Command::Status(args) => view::status(&connection, args).await,
+        Command::Report(args) => view::report(&connection, args).await,
         Command::Restore(args) => restore::restore(&connection, args).await,
         Command::Controller(args::Controller { namespace, listen, lease_duration, .. }) => {
             let stop = interrupted()?;

@@ -27,8 +27,20 @@ pub struct Records {
     pub note: Option<String>,
 }
 
-pub async fn of_request(cluster: &Cluster, name: &str, namespace: Option<String>) -> Result<Records, Failure> {
-    let namespaces = match namespace.or(namespace_in_status(cluster, name).await?) {
+/// The newest record of a request, and the earlier ones, the oldest first.
+pub async fn stores(
+    cluster: &Cluster,
+    name: &str,
+    namespace: Option<String>,
+) -> Result<(SecretStore, Vec<SecretStore>), Failure> {
+    let in_status = async || {
+        Ok::<_, Failure>(
+            read_request(cluster, name)
+                .await?
+                .and_then(|it| Some(status_of(&it).record?.split_once('/')?.0.to_owned())),
+        )
+    };
+    let namespaces = match if namespace.is_some() { namespace } else { in_status().await? } {
         Some(namespace) => [namespace].into(),
         None => operators_namespaces(cluster).await?,
     };
@@ -38,6 +50,12 @@ pub async fn of_request(cluster: &Cluster, name: &str, namespace: Option<String>
          and for a backup file --backup",
         some_of(&namespaces)
     )))?;
+    Ok((newest, stores))
+}
+
+pub async fn of_request(cluster: &Cluster, name: &str, namespace: Option<String>) -> Result<Records, Failure> {
+    refuse_while_running(cluster, name).await?;
+    let (newest, mut stores) = stores(cluster, name, namespace).await?;
     let (latest, backup) = restore::open(Store::Secrets(Box::new(newest))).await?;
     let mut records = Records { latest, unfinished: Vec::new(), backup, note: None };
     while let Some(store) = stores.pop() {
@@ -65,13 +83,15 @@ pub async fn of_request(cluster: &Cluster, name: &str, namespace: Option<String>
     Ok(records)
 }
 
-/// Fails while the request is still running.
-async fn namespace_in_status(cluster: &Cluster, name: &str) -> Result<Option<String>, Failure> {
-    let request = match cluster.read(&Query::all(&api::requests()).named(name).at(Depth::Whole)).await {
-        Err(error) if error.code() == Some(404) => None,
-        result => result?,
-    };
-    let Some(request) = request else { return Ok(None) };
+pub async fn read_request(cluster: &Cluster, name: &str) -> Result<Option<crate::model::Obj>, ApiError> {
+    match cluster.read(&Query::all(&api::requests()).named(name).at(Depth::Whole)).await {
+        Err(error) if error.code() == Some(404) => Ok(None),
+        result => result,
+    }
+}
+
+async fn refuse_while_running(cluster: &Cluster, name: &str) -> Result<(), Failure> {
+    let Some(request) = read_request(cluster, name).await? else { return Ok(()) };
     let status = status_of(&request);
     let is_paused = request.parse::<Value>().is_some_and(|request| request["spec"]["suspend"] == true);
     if status.record.is_some() && !status.phase().is_final() && !is_paused {
@@ -81,7 +101,7 @@ async fn namespace_in_status(cluster: &Cluster, name: &str) -> Result<Option<Str
             as_typed(&suspend)
         )));
     }
-    Ok(status.record.and_then(|location| Some(location.split_once('/')?.0.into())))
+    Ok(())
 }
 
 /// Anyone who may write a Secret could forge a record elsewhere, but only an administrator can write these.

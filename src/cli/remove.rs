@@ -29,7 +29,12 @@ pub async fn remove(connection: &Connection, args: args::Remove) -> Result<(), F
 
     let cluster_id = reading(&session.title, observe::cluster_id(&session.cluster)).await?;
     let place = namespace.as_ref().unwrap_or(&session.namespace);
-    let key = json!([cluster_id, "remove", typed, (typed.matches('/').count() == 1).then_some(place)]);
+    let key = json!([
+        cluster_id,
+        "remove",
+        typed,
+        (typed.matches('/').count() == 1 && !typed.contains(':')).then_some(place).or(namespace.as_ref())
+    ]);
     let name = request_name(&typed);
     let backup = Backup::open(running.backup.clone(), &name, key).await?;
     // A teardown erases what a scan goes by, so its record says what the name meant.

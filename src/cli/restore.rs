@@ -1,6 +1,7 @@
 //! `restore`.
 
 use super::ask::confirm;
+use crate::cluster;
 use serde_json::json;
 
 use super::{
@@ -22,12 +23,12 @@ use crate::{
 
 pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(), Failure> {
     let Session { cluster, title, .. } = connection.open().await?;
-    let Records { latest: mut writer, unfinished, backup, note } = match args.backup {
+    let Records { latest: mut writer, unfinished, backup, note } = match args.source.backup {
         Some(path) => {
             let (latest, backup) = restore::open(Store::File(FileStore::new(path))).await?;
             Records { latest, unfinished: Vec::new(), backup, note: None }
         }
-        None => records::of_request(&cluster, &args.name.unwrap_or_default(), args.namespace).await?,
+        None => records::of_request(&cluster, &args.source.name.unwrap_or_default(), args.source.namespace).await?,
     };
     let location = writer.location();
     let record = writer.record().ok_or_else(|| Failure::Error(format!("there is no backup at {location}")))?;
@@ -40,6 +41,14 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     show(args.output, render::restore::plan(&plan, &record.header, &title))?;
 
     let creations = plan.creation_count();
+    if args.dry_run {
+        super::note("This is a dry run, so it stops here.");
+        return if args.output == Output::Json {
+            print_json(&as_json(&plan, &restore::Outcome::default()))
+        } else {
+            Ok(())
+        };
+    }
     let has_writes = creations + plan.undos.len() > 0;
     if has_writes && !args.yes {
         confirm(&format!("Make {} to {title}?", counted(creations + plan.undos.len(), "change")))?;
@@ -56,21 +65,24 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     let bar = bar().with_message("Restoring");
     bar.set_length(creations as u64);
     let stop = interrupted()?;
-    let restore::Outcome { failed, overtaken, held_back } = tokio::select! {
+    let mut outcome = tokio::select! {
         outcome = restore::run(&cluster, &plan, args.start_anyway, |made| bar.inc(made as u64)) => outcome,
         () = stop => return Err(Failure::Unfinished("interrupted; the same command resumes".into())),
     };
     bar.finish_and_clear();
 
-    let meanwhile = render::findings("Changed by others meanwhile", &overtaken, overtaken.len(), false);
-    show(args.output, meanwhile + &render::restore::ending(&plan, &failed, held_back))?;
-    plan.overtaken.extend(overtaken);
+    if !outcome.put_back.is_empty() {
+        let (by, uids) = (cluster::whoami(&cluster).await, std::mem::take(&mut outcome.put_back));
+        if let Err(error) = writer.append(vec![Entry::PutBack { at: cluster.now(), by, uids }]).await {
+            tracing::warn!("a report will not show this restore: {error}");
+        }
+    }
+    let restore::Outcome { failed, overtaken, held_back, .. } = &outcome;
+    let meanwhile = render::findings("Changed by others meanwhile", overtaken, overtaken.len(), false);
+    show(args.output, meanwhile + &render::restore::ending(&plan, failed, *held_back))?;
+    plan.overtaken.extend(overtaken.iter().cloned());
     if args.output == Output::Json {
-        print_json(&json!({
-            "planned": creations, "lifted": plan.undos.len(), "present": plan.present,
-            "failed": failed, "heldBack": held_back, "pending": plan.pending, "overtaken": plan.overtaken,
-            "lost": plan.lost, "notes": plan.notes,
-        }))?;
+        print_json(&as_json(&plan, &outcome))?;
     }
     match (failed.len(), plan.pending.len()) {
         (0, 0) if plan.overtaken.is_empty() => Ok(()),
@@ -84,4 +96,18 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
             counted(failed, "object")
         ))),
     }
+}
+
+fn as_json(plan: &restore::Restoration, outcome: &restore::Outcome) -> serde_json::Value {
+    json!({
+        "planned": plan.creation_count(),
+        "lifted": plan.undos.len(),
+        "present": plan.present,
+        "failed": outcome.failed,
+        "heldBack": outcome.held_back,
+        "pending": plan.pending,
+        "overtaken": plan.overtaken,
+        "lost": plan.lost,
+        "notes": plan.notes,
+    })
 }

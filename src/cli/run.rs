@@ -1,6 +1,7 @@
 //! `plan` and `run`.
 
 use super::{answers::Answers, args::Running, ask, backups::Backup};
+use crate::{record::Asker, report::statement::Statement};
 use std::path::Path;
 
 use k8s_openapi::jiff::Timestamp;
@@ -92,7 +93,7 @@ pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failu
     let Session { cluster, title, .. } = connection.open().await?;
     let command = on_file("plan", &args.file).map(|command| args.answers.given_to(command));
     let (name, spec) = (file.name.clone(), file.spec.clone());
-    let request = Request { name, spec, cluster_id: String::new(), own_namespace: None, command };
+    let request = Request { name, spec, cluster_id: String::new(), own_namespace: None, command, asker: None };
     let mut host =
         Terminal { cluster: cluster.clone(), profiles: file.profiles, live: Live::new(Output::Text), lease: None };
     let mut preview = Teardown::new(&cluster, request, None, RequestStatus::default())?;
@@ -102,6 +103,9 @@ pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failu
             render::plan::title(&file.name, &file.spec, &title) + &render::plan::text(&plan, &file.spec, args.all),
         ),
         PlanOutput::Json => print_json(&render::export::json(&plan)),
+        PlanOutput::Markdown => {
+            print(render::statement::markdown(&Statement::of_plan(&file.name, &title, &file.spec, &plan)))
+        }
         PlanOutput::Mermaid => print(render::export::mermaid(&plan, args.all)),
         PlanOutput::Rbac => print(serde_saphyr::to_string(&render::export::rbac(&plan, &file.name))?),
     }?;
@@ -168,9 +172,16 @@ pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup,
         lease.follow(record);
     }
     let had_succeeded = backup.settle(&cluster_id, &job.name, &spec)?;
+    let asker = crate::cluster::whoami(&cluster).await.map(Asker::User);
     let (writer, backup) = (backup.writer, backup.path.display().to_string());
-    let request =
-        Request { name: job.name.clone(), spec: spec.clone(), cluster_id, own_namespace: None, command: job.command() };
+    let request = Request {
+        name: job.name.clone(),
+        spec: spec.clone(),
+        cluster_id,
+        own_namespace: None,
+        command: job.command(),
+        asker,
+    };
     let mut teardown = Teardown::new(&cluster, request, Some(writer), RequestStatus::default())?;
     let mut host = Terminal { cluster, profiles: job.profiles.clone(), live: Live::new(output), lease: Some(lease) };
 
@@ -234,8 +245,8 @@ pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup,
         Output::Text if teardown.has_started() => print(render::status::ending(status))?,
         Output::Text => {}
     }
-    if teardown.has_started() {
-        show(output, format!("\n{undo}"))?;
+    if let Some(record) = teardown.record() {
+        show(output, format!("\nThe backup holds {} in clear. {undo}", counted(record.secret_count(), "Secret")))?;
     }
     ended?;
     match status.phase() {

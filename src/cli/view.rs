@@ -1,6 +1,16 @@
 //! `scan` and `status`.
 
 use super::lookup::{self, look_around};
+use super::{
+    args::{FailOn, ReportOutput},
+    records,
+};
+use crate::{
+    observe,
+    record::{FileStore, RecordWriter, Store},
+    report::statement::{Log, Statement},
+    text::counted,
+};
 use futures::StreamExt;
 
 use super::{
@@ -19,17 +29,57 @@ use crate::{
 
 pub async fn scan(connection: &Connection, args: args::Scan) -> Result<(), Failure> {
     let session = connection.open().await?;
-    let Some(name) = args.name else {
-        let scan = reading(&session.title, look_around(&session.cluster)).await?;
-        return match args.output {
-            Output::Json => print_json(&scan),
-            Output::Text => print(render::scan::text(&scan, &session.title, args.all)),
-        };
+    let Some(name) = &args.name else {
+        return audit(&session, &args).await;
     };
-    let request = lookup::request_for(&session, &name, args.namespace.as_deref()).await?;
+    let request = lookup::request_for(&session, name, args.namespace.as_deref()).await?;
     match args.output {
         Output::Json => print_json(&request),
         Output::Text => print(request.yaml()?),
+    }
+}
+
+async fn audit(session: &Session, args: &args::Scan) -> Result<(), Failure> {
+    let Session { cluster, title, context, .. } = session;
+    let look =
+        async { tokio::try_join!(look_around(cluster, args.namespace.as_deref()), observe::cluster_id(cluster)) };
+    let (scan, uid) = reading(title, look).await?;
+    match args.output {
+        Output::Json => {
+            let mut document = serde_json::json!(scan);
+            document["cluster"] = serde_json::json!({"context": context, "server": cluster.url(), "uid": (uid != cluster.url()).then_some(uid)});
+            print_json(&document)
+        }
+        Output::Text => print(render::scan::text(&scan, title, args.all)),
+    }?;
+    let sure = scan.leftovers.iter().filter(|leftover| leftover.sure).count();
+    let counts = [(FailOn::Stuck, scan.stuck.len(), "stuck"), (FailOn::Leftovers, sure, "surely left behind")];
+    let found = counts.into_iter().filter(|(what, count, _)| *count > 0 && args.fail_on.contains(what));
+    match found.map(|(_, count, how)| format!("{} {how}", counted(count, "object"))).collect::<Vec<_>>().join(", and ")
+    {
+        found if !found.is_empty() => Err(Failure::Unfinished(format!("found {found}"))),
+        _ => Ok(()),
+    }
+}
+
+pub async fn report(connection: &Connection, args: args::Report) -> Result<(), Failure> {
+    let args::Source { name, backup, namespace } = args.source;
+    let store = match backup {
+        Some(path) => Store::File(FileStore::new(path)),
+        None => {
+            let cluster = connection.open().await?.cluster;
+            Store::Secrets(Box::new(records::stores(&cluster, &name.unwrap_or_default(), namespace).await?.0))
+        }
+    };
+    let mut log = Log::default();
+    let writer = RecordWriter::open(store, |entry| log.add(entry)).await?;
+    let record =
+        writer.record().ok_or_else(|| Failure::Error(format!("there is no backup at {}", writer.location())))?;
+    let statement = Statement::of_record(record, log);
+    match args.output {
+        ReportOutput::Text => print(render::statement::text(&statement)),
+        ReportOutput::Json => print_json(&statement),
+        ReportOutput::Markdown => print(render::statement::markdown(&statement)),
     }
 }
 
@@ -37,11 +87,7 @@ pub async fn status(connection: &Connection, args: args::Status) -> Result<(), F
     let Session { cluster, title, .. } = connection.open().await?;
     let query = Query::all(&api::requests()).named(&args.name).at(Depth::Whole);
     let missing = || Failure::Error(format!("there is no TeardownRequest named {} in {title}", args.name));
-    let mut request = match cluster.read(&query).await {
-        Err(error) if error.code() == Some(404) => None,
-        result => result?,
-    }
-    .ok_or_else(missing)?;
+    let mut request = records::read_request(&cluster, &args.name).await?.ok_or_else(missing)?;
     let is_watched = args.watch && !has_ended(&request);
     if args.output == Output::Text {
         let outline = if is_watched { String::new() } else { render::status::outline(&status_of(&request)) };

@@ -44,6 +44,14 @@ async fn may(
             "name": name,
         }},
     });
-    let answer = cluster.send(call::review(&review)?).await?;
+    let answer = cluster.send(call::review("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review)?).await?;
     Ok(serde_json::from_slice::<Value>(&answer)?["status"]["allowed"] == true)
+}
+
+/// The caller's name, as the API server knows it. Nothing, if it will not say.
+pub async fn whoami(cluster: &Cluster) -> Option<String> {
+    let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+    let answer =
+        cluster.send(call::review("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review).ok()?).await.ok()?;
+    Some(serde_json::from_slice::<Value>(&answer).ok()?["status"]["userInfo"]["username"].as_str()?.into())
 }

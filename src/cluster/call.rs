@@ -41,7 +41,7 @@ pub fn is_watch(call: &Call) -> bool {
 /// Asks for the answer at this depth.
 pub fn at(depth: Depth, mut call: Call) -> Call {
     let accept = match depth {
-        Depth::Whole => JSON,
+        Depth::Whole | Depth::FieldOwners => JSON,
         Depth::Metadata if verb(&call) == "list" => METADATA_LIST,
         Depth::Metadata => METADATA,
     };
@@ -87,8 +87,8 @@ pub fn discovery(path: &str) -> Result<Call, ApiError> {
     Ok(call)
 }
 
-pub fn review(review: &Value) -> Result<Call, ApiError> {
-    let reviews = Request::new("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
+pub fn review(path: &str, review: &Value) -> Result<Call, ApiError> {
+    let reviews = Request::new(path);
     finish("review", Depth::Whole, reviews.create(&PostParams::default(), review.to_string().into()))
 }
 

@@ -22,7 +22,7 @@ use kube::{
 };
 use tower::ServiceExt;
 
-pub use access::lacking;
+pub use access::{lacking, whoami};
 pub use discovery::discover;
 pub use fence::Fence;
 pub use query::{Depth, Query};

@@ -10,6 +10,26 @@ use crate::model::{ApiError, Kind, Obj, Object};
 pub enum Depth {
     Metadata,
     Whole,
+    /// Whole, with all of the managed fields.
+    FieldOwners,
+}
+
+impl Depth {
+    pub fn is_reached_by(self, object: &Object) -> bool {
+        match self {
+            Self::Metadata => true,
+            Self::Whole => object.body.is_some(),
+            Self::FieldOwners => object.field_owners.is_some(),
+        }
+    }
+
+    pub(super) fn parse(self, kind: &Arc<Kind>, json: &str) -> serde_json::Result<Object> {
+        match self {
+            Self::Metadata => Object::from_metadata(kind, json),
+            Self::Whole => Object::from_json(kind, json),
+            Self::FieldOwners => Object::with_field_owners(kind, json),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,17 +90,14 @@ impl Query {
     pub(super) fn page_size(&self) -> u32 {
         match self.depth {
             Depth::Metadata => 2000,
-            Depth::Whole => 500,
+            Depth::Whole | Depth::FieldOwners => 500,
         }
     }
 
     /// Reads one item of a list or a watch. Some APIs ignore field selectors, so an item of
     /// another name is dropped here.
     pub(super) fn parse(&self, json: &RawValue) -> Result<Option<Obj>, ApiError> {
-        let object = match self.depth {
-            Depth::Metadata => Object::from_metadata(&self.kind, json.get())?,
-            Depth::Whole => Object::from_json(&self.kind, json.get())?,
-        };
+        let object = self.depth.parse(&self.kind, json.get())?;
         let is_wanted = self.name.as_ref().is_none_or(|name| *name == object.name);
         Ok(is_wanted.then(|| Arc::new(object)))
     }

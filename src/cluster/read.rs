@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use super::{Cluster, Depth, FIELD_MANAGER, Query, call};
 use crate::model::{ApiError, Obj, Object, builtin};
@@ -40,8 +40,12 @@ impl Cluster {
 
     /// The whole object that has this one's name now.
     pub async fn read_whole(&self, object: &Object) -> Result<Option<Obj>, ApiError> {
+        self.read_at(object, Depth::Whole).await
+    }
+
+    pub async fn read_at(&self, object: &Object, depth: Depth) -> Result<Option<Obj>, ApiError> {
         if !object.kind.is_aggregated {
-            match self.read(&Query::of(object).at(Depth::Whole)).await {
+            match self.read(&Query::of(object).at(depth)).await {
                 // A role within a namespace can grant a get of it, but no list.
                 Err(error) if error.is_forbidden() && object.is(builtin::NAMESPACE) => {}
                 answer => return answer,
@@ -50,18 +54,14 @@ impl Cluster {
         // The lists of an aggregated API may leave parts out.
         match self.send(call::get(object)?).await {
             Err(error) if error.is_absent(&object.kind.plural, &object.name) => Ok(None),
-            answer => Ok(Some(Arc::new(Object::from_json(&object.kind, &String::from_utf8_lossy(&answer?))?))),
+            answer => Ok(Some(Arc::new(depth.parse(&object.kind, &String::from_utf8_lossy(&answer?))?))),
         }
     }
 
     /// The field manager, other than ours, that last changed anything but this object's status.
     pub async fn last_writer(&self, object: &Object) -> Result<Option<String>, ApiError> {
-        let managed_fields = |item: &RawValue| {
-            let mut metadata = serde_json::from_str::<Value>(item.get())?["metadata"].take();
-            Ok((metadata["name"] == object.name).then(|| metadata["managedFields"].take()))
-        };
-        let (found, _) = self.read_pages(&Query::of(object), managed_fields).await?;
-        let entries = found.iter().filter_map(Value::as_array).flatten();
+        let found = self.read(&Query::of(object).at(Depth::FieldOwners)).await?;
+        let entries = found.iter().flat_map(|it| it.field_owners.as_deref().unwrap_or_default());
         let others = entries.filter(|entry| entry["manager"] != FIELD_MANAGER && entry["subresource"] != "status");
         Ok(others.max_by_key(|entry| entry["time"].as_str()).and_then(|entry| Some(entry["manager"].as_str()?.into())))
     }

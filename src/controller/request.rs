@@ -168,8 +168,9 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
         update(request, publisher, Standing::Active, unplanned);
     }
     let status = RequestStatus { observed_generation: request.generation, ..publisher.latest() };
+    let asker = Some(crate::record::Asker::Request { uid: request.uid.clone(), created: request.created });
     let own_namespace = Some(context.namespace.clone());
-    let named = engine::Request { name: request.name.clone(), spec, cluster_id, own_namespace, command: None };
+    let named = engine::Request { name: request.name.clone(), spec, cluster_id, own_namespace, command: None, asker };
     Teardown::new(&context.cluster, named, Some(writer), status)?.run(&mut host).await
 }
 

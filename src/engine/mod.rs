@@ -6,6 +6,7 @@ mod places;
 mod reverts;
 mod stage;
 
+use crate::record::{Asker, Entry};
 use crate::{model::Identity, record::Role};
 use std::{collections::BTreeSet, time::Duration};
 
@@ -63,6 +64,7 @@ pub struct Request {
     pub own_namespace: Option<String>,
     /// The command that repeats this run, when that can be pasted.
     pub command: Option<api::Command>,
+    pub asker: Option<Asker>,
 }
 
 pub struct Teardown {
@@ -82,6 +84,8 @@ pub struct Teardown {
     has_committed: bool,
     /// The record was only just begun, and nothing else has been written.
     may_give_way: bool,
+    /// What was done, and is not in the record yet.
+    unlogged: Vec<Entry<'static>>,
     history: History,
     reverts: RevertDetector,
     /// Objects whose failed writes wait for `retry_at`.
@@ -125,6 +129,7 @@ impl Teardown {
                 ..History::default()
             },
             reverts: RevertDetector::default(),
+            unlogged: Vec::new(),
             held: BTreeSet::new(),
             retry_at: Instant::now(),
             backoff: Backoff::new(Duration::from_millis(500), Duration::from_secs(30)),
@@ -137,7 +142,7 @@ impl Teardown {
         &self.status
     }
 
-    fn record(&self) -> Option<&crate::record::Record> {
+    pub fn record(&self) -> Option<&crate::record::Record> {
         self.writer.as_ref()?.record()
     }
 

@@ -169,11 +169,19 @@ impl Teardown {
         writer.verify().await?;
         let header = writer.record().is_none().then(|| {
             let (cluster, name, spec) = (request.cluster_id.clone(), request.name.clone(), request.spec.clone());
-            Entry::Header(Box::new(Header { cluster, name, started: Timestamp::now(), spec, plan: plan.summary() }))
+            Entry::Header(Box::new(Header {
+                cluster,
+                name,
+                started: Timestamp::now(),
+                spec,
+                plan: plan.summary(),
+                asker: request.asker.clone(),
+            }))
         });
         let skipped_before = writer.record().map_or(0, |record| record.skipped.len());
         let entries = plan.entries(stage, request.spec.cleans_up(), writer.record());
-        writer.append(header.into_iter().chain(entries).collect()).await?;
+        let kept = plan.kept.iter().filter(|_| header.is_some()).cloned().map(Entry::Kept).collect::<Vec<_>>();
+        writer.append(header.into_iter().chain(kept).chain(self.unlogged.drain(..)).chain(entries).collect()).await?;
         for finding in writer.record().iter().flat_map(|record| &record.skipped).skip(skipped_before) {
             host.cleanup_skipped(finding);
         }
@@ -213,7 +221,8 @@ impl Teardown {
             settle: if plan.stuck.is_empty() { GRACE.max(self.last_survey * 4) } else { MIN_INTERVAL },
             deadline: if self.held.is_empty() { deadline } else { deadline.min(self.retry_at) },
         };
-        let outcome = stage::run(run, &mut self.status, |status| host.report(status)).await;
+        let (outcome, log) = stage::run(run, &mut self.status, |status| host.report(status)).await;
+        self.unlogged.extend(log);
         saver.finish()?;
         Ok(outcome)
     }
@@ -281,7 +290,10 @@ impl Teardown {
             self.save(host, plan, Stage::Repair).await?;
         }
         if let Some(writer) = &mut self.writer {
-            writer.append(vec![Entry::Milestone(Milestone::Succeeded)]).await?;
+            let end = [Entry::Milestone(Milestone::Succeeded), Entry::Ended(self.cluster.now())];
+            writer
+                .append(self.unlogged.drain(..).chain(plan.kept.iter().cloned().map(Entry::Kept)).chain(end).collect())
+                .await?;
         }
         Ok(self.conclude(host, plan))
     }

@@ -1,5 +1,6 @@
 //! Hands one stage of a plan to the executor, and shows its progress.
 
+use crate::record::Entry;
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     time::Duration,
@@ -34,7 +35,12 @@ pub struct Run<'a, 's> {
     pub deadline: Instant,
 }
 
-pub async fn run(run: Run<'_, '_>, status: &mut RequestStatus, mut report: impl FnMut(&RequestStatus)) -> Outcome {
+/// Returns the entries that say when each step was done, too.
+pub async fn run(
+    run: Run<'_, '_>,
+    status: &mut RequestStatus,
+    mut report: impl FnMut(&RequestStatus),
+) -> (Outcome, Vec<Entry<'static>>) {
     let Run { cluster, saver, plan, stage, held, is_confined, settle, deadline } = run;
     let steps = plan.steps.iter().enumerate().filter(|(_, step)| step.stage == stage);
     let jobs = steps.map(|(number, step)| (number, job(step, held))).collect();
@@ -50,7 +56,12 @@ pub async fn run(run: Run<'_, '_>, status: &mut RequestStatus, mut report: impl 
     };
 
     let (mut progress, total, mut reported_at) = (Progress::new(plan), plan.removed + plan.remaining(), Instant::now());
+    let mut log: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let show = |done: &[usize]| {
+        let at = if done.len() > progress.counted { cluster.now().as_second() } else { 0 };
+        for (action, object) in done[progress.counted..].iter().filter_map(|&number| plan.steps[number].lasting()) {
+            log.entry((at, action)).or_default().push(object.uid.clone());
+        }
         let phase = progress.update(done);
         if status.phase != Some(phase) || (progress.removed > 0 && reported_at.elapsed() > REPORT_EVERY) {
             (status.phase, reported_at) = (Some(phase), Instant::now());
@@ -62,7 +73,10 @@ pub async fn run(run: Run<'_, '_>, status: &mut RequestStatus, mut report: impl 
             report(status);
         }
     };
-    execution.run(interruption, show).await
+    let outcome = execution.run(interruption, show).await;
+    let entry =
+        |((second, action), uids)| Entry::Done { at: Timestamp::from_second(second).unwrap_or_default(), action, uids };
+    (outcome, log.into_iter().map(entry).collect())
 }
 
 fn job<'a>(step: &'a Step, held: &BTreeSet<Uid>) -> Job<'a> {

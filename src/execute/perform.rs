@@ -44,6 +44,10 @@ pub struct Seen {
 pub struct Written(RefCell<HashMap<Uid, Seen>>);
 
 impl Written {
+    pub fn planned_uids(&self) -> Vec<Uid> {
+        self.0.borrow().keys().cloned().collect()
+    }
+
     pub fn get(&self, planned: &Uid) -> Option<Obj> {
         self.0.borrow().get(planned).map(|seen| seen.current.clone())
     }
@@ -99,7 +103,11 @@ impl Attempt<'_, '_> {
 
     /// Returns whether the object still exists. Another UID is another object.
     pub async fn reread(&mut self) -> Result<bool, ApiError> {
-        let fresh = self.cluster.read_whole(&self.seen.current).await?;
+        self.reread_at(Depth::Whole).await
+    }
+
+    async fn reread_at(&mut self, depth: Depth) -> Result<bool, ApiError> {
+        let fresh = self.cluster.read_at(&self.seen.current, depth).await?;
         let Some(fresh) = fresh.filter(|fresh| fresh.uid == self.seen.current.uid) else { return Ok(false) };
         self.seen = Seen { read: fresh.clone(), current: fresh };
         Ok(true)
@@ -125,8 +133,12 @@ impl Attempt<'_, '_> {
     }
 
     async fn write(&mut self, mutation: &Mutation) -> Result<Effect, ApiError> {
-        let lacks_body = matches!(mutation, Mutation::Patch { .. }) && self.seen.current.body.is_none();
-        if lacks_body && !self.reread().await? {
+        let depth = match mutation {
+            Mutation::Patch { .. } => Depth::Whole,
+            Mutation::MoveFields { .. } => Depth::FieldOwners,
+            _ => Depth::Metadata,
+        };
+        if !depth.is_reached_by(&self.seen.current) && !self.reread_at(depth).await? {
             return Ok(Effect::Done);
         }
         let (cluster, object) = (self.cluster, &*self.seen.current);

@@ -264,6 +264,13 @@ impl<'a> Index<'a> {
         self.parse(node).unwrap_or_default()
     }
 
+    pub fn field_owners(&self, node: Node<'a>) -> &'a [Value] {
+        if node.field_owners.is_none() && self.kind_of(node).listing.error.is_none() {
+            self.wanted.borrow_mut().field_owners.insert(node.uid.clone(), node.object.clone());
+        }
+        node.object.field_owners.as_deref().unwrap_or_default()
+    }
+
     pub fn is_blank_account(&self, node: Node) -> bool {
         if node.is(builtin::SERVICE_ACCOUNT) && builtin::is_namespace_default(&node) {
             self.want(node);

@@ -7,8 +7,7 @@ use crate::model::GroupKind;
 /// Nothing, if the policy goes too.
 pub fn parameters<'a>(index: &Index<'a>, binding: Node<'a>, goes: impl Fn(Node<'a>) -> bool) -> Option<Vec<Node<'a>>> {
     let body = index.body(binding);
-    let policy_kind = GroupKind::new(&binding.kind.group, binding.kind.kind.strip_suffix("Binding")?);
-    let policy = index.body(index.find(policy_kind, "", body["spec"]["policyName"].as_str()?).filter(|&it| !goes(it))?);
+    let policy = index.body(of_binding(index, binding).filter(|&it| !goes(it))?);
     let (kind, reference) = (&policy["spec"]["paramKind"], &body["spec"]["paramRef"]);
     let kind = index.kind(GroupKind::of(kind["apiVersion"].as_str()?, kind["kind"].as_str()?))?;
     let selector = LabelMatcher::new(&reference["selector"]);
@@ -24,4 +23,9 @@ pub fn parameters<'a>(index: &Index<'a>, binding: Node<'a>, goes: impl Fn(Node<'
             .filter(|&it| goes(it) && !it.is_terminating())
             .collect(),
     )
+}
+
+pub fn of_binding<'a>(index: &Index<'a>, binding: Node<'a>) -> Option<Node<'a>> {
+    let kind = GroupKind::new(&binding.kind.group, binding.kind.kind.strip_suffix("Binding")?);
+    index.find(kind, "", index.body(binding)["spec"]["policyName"].as_str()?)
 }

@@ -23,6 +23,12 @@ pub fn claim_uid(index: &Index, volume: Node) -> Option<String> {
     Some(index.body(volume)["spec"]["claimRef"]["uid"].as_str()?.into())
 }
 
+/// Whether the claim that it was bound to is gone.
+pub fn is_released(index: &Index, volume: Node) -> bool {
+    let sees_claims = index.kind(CLAIM).is_none_or(|claims| claims.listing.is_complete());
+    sees_claims && claim_uid(index, volume).is_some_and(|uid| index.by_uid(&uid).is_none())
+}
+
 /// Whether its driver deletes it, and its data, once its claim is gone.
 pub fn goes_with_claim(index: &Index, volume: Node) -> bool {
     index.body(volume)["spec"]["persistentVolumeReclaimPolicy"] == "Delete"

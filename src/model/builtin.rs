@@ -18,6 +18,7 @@ pub const CONFIG_MAP: Name = Name::new("", "ConfigMap");
 pub const CRD: Name = Name::new("apiextensions.k8s.io", "CustomResourceDefinition");
 pub const CRON_JOB: Name = Name::new("batch", "CronJob");
 pub const CSI_DRIVER: Name = Name::new("storage.k8s.io", "CSIDriver");
+pub const CSI_NODE: Name = Name::new(CSI_DRIVER.group, "CSINode");
 pub const DAEMON_SET: Name = Name::new("apps", "DaemonSet");
 pub const DEPLOYMENT: Name = Name::new("apps", "Deployment");
 pub const DISRUPTION_BUDGET: Name = Name::new("policy", "PodDisruptionBudget");

@@ -127,6 +127,11 @@ impl Crd {
         versions
     }
 
+    /// The merge patch that switches conversion off.
+    pub fn conversion_off() -> Value {
+        serde_json::json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}})
+    }
+
     /// One that never was established has never held an object.
     pub fn is_established(&self) -> bool {
         self.status.conditions.iter().flatten().any(|c| c.r#type == "Established" && c.status == "True")

@@ -8,6 +8,7 @@ mod identity;
 pub mod json;
 mod mutation;
 mod object;
+pub mod owners;
 mod release;
 mod right;
 mod snapshot;

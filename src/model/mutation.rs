@@ -47,6 +47,11 @@ pub enum Mutation {
     SetStatus(Value),
     /// Gives an object's fields back to those who applied them.
     SetFieldManagers(Value),
+    /// Passes fields from some managers to others. Both are entries of `managedFields`.
+    MoveFields {
+        from: Vec<Value>,
+        to: Vec<Value>,
+    },
     /// Has the API server store the object again, at its CRD's storage version.
     Rewrite,
     /// Notes in a CRD's status that all of its objects are stored at this version.
@@ -120,6 +125,7 @@ impl Mutation {
             Self::AddOwners(owners) => Self::RemoveOwners(owners.clone()),
             Self::RemoveFinalizers(names) => Self::AddFinalizers(names.clone()),
             Self::AddFinalizers(names) => Self::RemoveFinalizers(names.clone()),
+            Self::MoveFields { from, to } => Self::MoveFields { from: to.clone(), to: from.clone() },
             Self::Delete(_) => Self::Create { has_new_crd: false },
             Self::Create { .. } => Self::Delete(Box::default()),
             Self::SetStatus(_) | Self::SetFieldManagers(_) | Self::Rewrite | Self::SetStoredVersion(_) => return None,
@@ -127,7 +133,8 @@ impl Mutation {
     }
 
     /// The merge patch that makes this edit to an object as it is now. Nothing, if it is made already, or
-    /// if someone else has changed those fields, or if this is no edit. Only `Patch` reads the body.
+    /// if someone else has changed those fields, or if this is no edit. `Patch` reads the body, and `MoveFields`
+    /// the field owners.
     pub fn merge_patch(&self, object: &Object) -> Option<Value> {
         match self {
             Self::Patch { set, was } => {
@@ -135,6 +142,9 @@ impl Mutation {
                 let patch = json::narrow(set, was, &body);
                 (json::is_in_effect(was, &body) && !json::is_in_effect(&patch, &body)).then_some(patch)
             }
+            Self::MoveFields { from, to } => Some(
+                json!({"metadata": {"managedFields": super::owners::moved(object.field_owners.as_ref()?, from, to)?}}),
+            ),
             Self::RemoveOwners(removed) => {
                 let others = object.owners.iter().filter(|owner| removed.iter().all(|it| it.uid != owner.uid));
                 replace("ownerReferences", &object.owners, others.collect())

@@ -95,6 +95,8 @@ pub struct Object {
     pub has_only_our_writes: bool,
     /// JSON. Of the managed fields, it has only those that someone applied.
     pub body: Option<Arc<str>>,
+    /// All of its managed fields, if they were asked for.
+    pub field_owners: Option<Arc<[Value]>>,
 }
 
 #[derive(Deserialize, Default)]
@@ -174,6 +176,7 @@ impl Object {
             never_converts,
             has_only_our_writes: false,
             body: None,
+            field_owners: None,
         })
     }
 
@@ -194,6 +197,12 @@ impl Object {
         fields.insert("kind".into(), &kind_name);
         let body = Some(serde_json::to_string(&fields)?.into());
         Ok(Self { body, has_only_our_writes, ..Self::from_metadata(kind, json)? })
+    }
+
+    /// As `from_json`, with all of the managed fields.
+    pub fn with_field_owners(kind: &Arc<Kind>, text: &str) -> serde_json::Result<Self> {
+        let entries = json::parse::<Value>(text).and_then(|it| it["metadata"]["managedFields"].as_array().cloned());
+        Ok(Self { field_owners: Some(entries.unwrap_or_default().into()), ..Self::from_json(kind, text)? })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {

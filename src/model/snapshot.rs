@@ -49,6 +49,8 @@ pub struct Listing {
 pub struct Wanted {
     /// Objects whose whole text is needed.
     pub bodies: BTreeMap<Uid, Obj>,
+    /// Objects whose managed fields are needed too.
+    pub field_owners: BTreeMap<Uid, Obj>,
     /// CRDs whose objects must be read by definition, by name.
     pub definitions: BTreeMap<String, Obj>,
     /// Helm records to decode. They are among `bodies` too.
@@ -67,7 +69,10 @@ pub struct Wake {
 
 impl Wanted {
     pub fn is_empty(&self) -> bool {
-        self.bodies.is_empty() && self.definitions.is_empty() && self.releases.is_empty()
+        self.bodies.is_empty()
+            && self.field_owners.is_empty()
+            && self.definitions.is_empty()
+            && self.releases.is_empty()
     }
 }
 

@@ -73,7 +73,7 @@ impl Observer<'_> {
 
         let mut by_definition = crds_to_read(&snapshot).definitions;
         let undiscovered = undiscovered_crds(&snapshot, &discovery.kinds);
-        self.read_bodies(&mut snapshot, undiscovered.iter()).await;
+        self.read_bodies(&mut snapshot, undiscovered.iter(), Depth::Whole).await;
         let is_served = |crd: &&Obj| crd.parse::<Crd>().is_some_and(|crd| !crd.served().is_empty());
         let undiscovered = undiscovered.iter().filter_map(|crd| snapshot.find(builtin::CRD, "", &crd.name));
         by_definition.extend(undiscovered.filter(is_served).map(|crd| (crd.name.clone(), crd.clone())));
@@ -100,7 +100,8 @@ impl Observer<'_> {
     /// Reads what a plan found lacking.
     async fn deepen(&self, mut snapshot: Snapshot, wanted: Wanted) -> Result<Snapshot, ApiError> {
         self.define(&mut snapshot, &wanted.definitions, None).await;
-        self.read_bodies(&mut snapshot, wanted.bodies.values()).await;
+        self.read_bodies(&mut snapshot, wanted.field_owners.values(), Depth::FieldOwners).await;
+        self.read_bodies(&mut snapshot, wanted.bodies.values(), Depth::Whole).await;
         for record in &wanted.releases {
             if let Some(record) = snapshot.find(record.kind.group_kind(), &record.namespace, &record.name).cloned()
                 && record.body.is_some()
@@ -114,7 +115,7 @@ impl Observer<'_> {
     /// Lists the objects of these CRDs as the CRDs define them: discovery lags, and omits a CRD
     /// that serves no version.
     async fn define(&self, snapshot: &mut Snapshot, crds: &BTreeMap<String, Obj>, previous: Option<&Snapshot>) {
-        self.read_bodies(snapshot, crds.values()).await;
+        self.read_bodies(snapshot, crds.values(), Depth::Whole).await;
         let definitions = crds.keys().filter_map(|name| snapshot.find(builtin::CRD, "", name)?.parse::<Crd>());
         let listings = join_all(definitions.filter(Crd::is_established).map(|crd| async move {
             let (kind, served) = (crd.kind(), crd.served());
@@ -129,31 +130,31 @@ impl Observer<'_> {
         listings.await.into_iter().for_each(|listing| snapshot.insert(listing));
     }
 
-    async fn read_bodies(&self, snapshot: &mut Snapshot, objects: impl Iterator<Item = &Obj>) {
+    async fn read_bodies(&self, snapshot: &mut Snapshot, objects: impl Iterator<Item = &Obj>, depth: Depth) {
         let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for object in objects {
             let current = snapshot.find(object.kind.group_kind(), &object.namespace, &object.name);
-            if let Some(current) = current.filter(|current| current.body.is_none()) {
+            if let Some(current) = current.filter(|current| !depth.is_reached_by(current)) {
                 by_kind.entry(object.kind.group_kind()).or_default().push(current.clone());
             }
         }
         let work: Vec<_> =
             by_kind.into_iter().filter_map(|(kind, wanted)| Some((snapshot.take(kind)?, wanted))).collect();
-        for listing in join_all(work.into_iter().map(|(listing, wanted)| self.fill(listing, wanted))).await {
+        for listing in join_all(work.into_iter().map(|(listing, wanted)| self.fill(listing, wanted, depth))).await {
             snapshot.insert(listing);
         }
     }
 
-    async fn fill(&self, mut listing: Listing, wanted: Vec<Obj>) -> Listing {
+    async fn fill(&self, mut listing: Listing, wanted: Vec<Obj>, depth: Depth) -> Listing {
         if !listing.kind.is_aggregated && wanted.len() > 3 && wanted.len() * 4 >= listing.objects.len() {
-            let whole = self.list(std::slice::from_ref(&listing.kind), Depth::Whole, None).await;
+            let whole = self.list(std::slice::from_ref(&listing.kind), depth, None).await;
             return Listing {
                 by_definition: listing.by_definition,
                 fails_conversion: listing.fails_conversion,
                 ..whole
             };
         }
-        let read = wanted.iter().map(|object| self.cluster.read_whole(object));
+        let read = wanted.iter().map(|object| self.cluster.read_at(object, depth));
         let mut gone = HashSet::new();
         for (object, result) in wanted.iter().zip(join_all(read).await) {
             match (result, listing.position(&object.namespace, &object.name)) {

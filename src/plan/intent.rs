@@ -72,6 +72,8 @@ pub struct Intent<'a> {
     pub namespace_policy: NamespacePolicy,
     pub in_use_policy: InUsePolicy,
     pub suspends_shared_managers: bool,
+    /// The field manager that `handOver` names.
+    pub hand_over: Option<&'a str>,
     pub finalizers: Finalizers,
     /// For each entry of `finalizers.force`, its name and the objects that it is limited to.
     forced: Vec<(&'a str, Vec<Filter<'a>>)>,
@@ -91,6 +93,8 @@ pub enum Target<'a> {
     Namespaces(&'a Namespaces),
     /// What holds something outside goes, if kube-system has this UID.
     Cluster(&'a str),
+    /// These go from the objects that have them.
+    Entries(&'a [api::ListEntry]),
 }
 
 pub struct Install<'a> {
@@ -125,6 +129,8 @@ impl<'a> Intent<'a> {
             Target::Namespaces(namespaces)
         } else if let Some(cluster) = &spec.target.cluster {
             Target::Cluster(&cluster.uid)
+        } else if !spec.target.entries.is_empty() {
+            Target::Entries(&spec.target.entries)
         } else if spec.target.resources.is_empty() {
             let namespace = spec.target.install_namespace.as_deref();
             let api::Target { helm_release, selector, workloads, also, .. } = &spec.target;
@@ -159,6 +165,7 @@ impl<'a> Intent<'a> {
             in_use_policy: spec.in_use_policy.unwrap_or_default(),
             suspends_shared_managers: spec.shared_manager_policy == SharedManagerPolicy::Suspend
                 || spec.target.cluster.is_some(),
+            hand_over: spec.hand_over.as_ref().map(|it| &*it.field_manager),
             finalizers: spec.finalizers.clone().unwrap_or_default(),
             forced: forced.map(|force| (&*force.name, filters(&force.resources))).collect(),
             stuck_after: spec.stuck_after(),
@@ -281,7 +288,7 @@ impl<'a> Intent<'a> {
                 namespaces.names.len() == 1
             }
             Target::Objects(filters) => matches!(&filters[..], [only] if *only.spec == filter),
-            Target::Install(_) | Target::Cluster(_) => false,
+            _ => false,
         };
         if let Some(command) = self.command.filter(|_| is_whole_target) {
             return Remedy::run(purpose, [command.clone().forcing(finalizers.iter().map(|it| it.as_str()))]);

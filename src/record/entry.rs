@@ -37,6 +37,22 @@ pub enum Entry<'a> {
     Milestone(Milestone),
     /// This unfinished record was restored as part of the later one at that location.
     RestoredWith(String),
+    /// Something of the target that stays.
+    Kept(Finding),
+    /// When these were seen done, to the second.
+    Done {
+        at: Timestamp,
+        action: Action,
+        uids: Vec<Uid>,
+    },
+    /// When the teardown succeeded.
+    Ended(Timestamp),
+    /// These objects were made again, or had their changes taken back.
+    PutBack {
+        at: Timestamp,
+        by: Option<String>,
+        uids: Vec<Uid>,
+    },
 }
 
 impl<'a> Entry<'a> {
@@ -63,6 +79,19 @@ pub struct Header {
     pub started: Timestamp,
     pub spec: RequestSpec,
     pub plan: PlanSummary,
+    /// Formats 1 and 2 did not store it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asker: Option<Asker>,
+}
+
+/// Who asked, by the API server's word and never by the author's.
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Asker {
+    /// Whose credentials the command line had.
+    User(String),
+    /// The request that the operator served. The API server's audit log has who made it.
+    Request { uid: Uid, created: Option<Timestamp> },
 }
 
 /// The part that an object plays in a teardown.
@@ -131,6 +160,10 @@ pub enum Action {
     /// Taken by garbage collection, or with its namespace.
     Collect,
     Unmark,
+    /// Its fields pass to another manager.
+    HandOver,
+    /// It loses the marks of a GitOps tool.
+    Untrack,
     Keep,
 }
 
@@ -150,6 +183,12 @@ pub enum Spared {
     Kept(String),
     /// One of the operator's own CRDs, which stays.
     KeptCrd(String),
+}
+
+impl Spared {
+    pub fn keeps(&self) -> bool {
+        matches!(self, Self::Kept(_) | Self::KeptCrd(_))
+    }
 }
 
 /// A write other than a deletion. It is recorded just before its stage runs, so it may not have been made.

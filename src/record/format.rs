@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Entry, format_1};
 
-pub const VERSION: u64 = 2;
+pub const VERSION: u64 = 3;
 /// How gzip data begins.
 pub const MAGIC: [u8; 2] = [0x1f, 0x8b];
 pub const MAX_BYTES: u64 = 4 << 30;
@@ -220,8 +220,8 @@ mod tests {
     #[test]
     fn a_later_format_is_named() {
         let mut bytes = Vec::new();
-        member(&mut bytes, &[Start { teardown_backup: 3 }]).unwrap();
-        assert_eq!(read(&bytes, |_| ()), Err(Fault::Newer(3)));
+        member(&mut bytes, &[Start { teardown_backup: VERSION + 1 }]).unwrap();
+        assert_eq!(read(&bytes, |_| ()), Err(Fault::Newer(VERSION + 1)));
     }
 
     #[test]

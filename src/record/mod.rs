@@ -7,7 +7,7 @@ mod format_1;
 mod secrets;
 mod state;
 
-pub use entry::{Action, Change, Entry, Header, Milestone, Role, Spared};
+pub use entry::{Action, Asker, Change, Entry, Header, Milestone, Role, Spared};
 pub use file::FileStore;
 pub use format::Fault;
 pub use secrets::SecretStore;

@@ -61,6 +61,7 @@ impl Record {
             Entry::Skipped(finding) => self.skipped.push(finding),
             Entry::Milestone(milestone) => self.milestones.push(milestone),
             Entry::RestoredWith(location) => self.restored_with = Some(location),
+            Entry::Kept(_) | Entry::Done { .. } | Entry::Ended(_) | Entry::PutBack { .. } => {}
         }
     }
 
@@ -93,6 +94,10 @@ impl Record {
     pub fn claims(&self) -> impl Iterator<Item = &Uid> {
         let changed = self.changes.iter().filter(|(_, changes)| changes.iter().any(|it| it.action != Action::Unmark));
         self.counted().map(|member| &member.id.uid).chain(changed.map(|(uid, _)| uid))
+    }
+
+    pub fn secret_count(&self) -> usize {
+        self.members.values().filter(|member| member.id.group_kind() == crate::model::builtin::SECRET).count()
     }
 
     pub fn reached(&self, milestone: Milestone) -> bool {

@@ -1,5 +1,7 @@
 //! Facts to status: the message and the conditions. Pure.
 
+pub mod statement;
+
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, Time},
     jiff::Timestamp,
@@ -118,6 +120,17 @@ impl RequestStatus {
         }
     }
 
+    fn achievement(&self, total: &str) -> String {
+        let counts = self.plan.iter().flat_map(|plan| &plan.counts);
+        let changes: usize = counts.filter(|count| count.action != "Keep").map(|count| count.count).sum();
+        let removed_nothing = self.progress.as_ref().is_none_or(|progress| progress.total == 0);
+        if removed_nothing && changes > 0 {
+            format!("Made {}", counted(changes, "change"))
+        } else {
+            format!("Removed {total}")
+        }
+    }
+
     fn activity(&self) -> String {
         let total = counted(self.progress.as_ref().map_or(0, |progress| progress.total), "object");
         match self.phase() {
@@ -136,7 +149,7 @@ impl RequestStatus {
                 let namespace = namespace.map(|kept| format!("; {} stays: {}", kept.subject(), kept.message));
                 let left = self.plan.as_ref().and_then(|plan| plan.kept_count?.checked_sub(namespace.iter().len()));
                 let left = left.filter(|&count| count > 0).map(|count| format!("; {count} left, named in plan.kept"));
-                [Some(format!("Removed {total}")), skipped, suspended, left, namespace].into_iter().flatten().collect()
+                [Some(self.achievement(&total)), skipped, suspended, left, namespace].into_iter().flatten().collect()
             }
         }
     }

@@ -18,12 +18,15 @@ use crate::{
     model::{ApiError, Mutation, Obj, Object, OwnerReference, Uid, Work, builtin},
 };
 
+#[derive(Default)]
 pub struct Outcome {
     pub failed: Vec<Finding>,
     /// What someone else made or changed just before we could.
     pub overtaken: Vec<Finding>,
     /// How many writes were not tried, since they would start a controller or call one.
     pub held_back: usize,
+    /// The objects that were written to, by the UIDs that the record knows.
+    pub put_back: Vec<Uid>,
 }
 
 /// `on_creation` is told how many more objects have been made.
@@ -38,7 +41,7 @@ pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_c
         if wave >= Wave::Controllers && !(runner.failed.is_empty() && plan.pending.is_empty()) && !start_anyway {
             let creations = plan.creations.range((wave, 0)..).flat_map(|(_, creations)| creations);
             let held_back = creations.count() + plan.undos.iter().filter(|undo| undo.wave >= wave).count();
-            return Outcome { failed: runner.failed, overtaken: runner.overtaken, held_back };
+            return runner.outcome(held_back);
         }
         for (_, creations) in plan.creations.range((wave, 0)..=(wave, usize::MAX)) {
             let new = creations.iter().filter(|creation| creation.made.is_none()).map(|creation| &creation.object);
@@ -59,7 +62,7 @@ pub async fn run(cluster: &Cluster, plan: &Restoration, start_anyway: bool, on_c
         ownerless.retain(|(_, all)| !runner.are_back(all));
         runner.execute(writes, |_| ()).await;
     }
-    Outcome { failed: runner.failed, overtaken: runner.overtaken, held_back: 0 }
+    runner.outcome(0)
 }
 
 struct Runner<'a> {
@@ -72,6 +75,10 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    fn outcome(self, held_back: usize) -> Outcome {
+        Outcome { failed: self.failed, overtaken: self.overtaken, held_back, put_back: self.written.planned_uids() }
+    }
+
     /// Those of these owners that are back, under the UIDs that they have now.
     fn back(&self, owners: &[OwnerReference]) -> Vec<OwnerReference> {
         let made = |old| self.written.get(old).map(|made| made.uid.clone()).filter(|new| new != old);

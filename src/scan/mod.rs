@@ -1,5 +1,6 @@
 //! What is installed and what is stuck, with no request to go by.
 
+mod leftovers;
 mod operators;
 mod request;
 mod stuck;
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+pub use self::leftovers::Leftover;
 use self::operators::{Found, objects_of};
 pub use self::request::{Suggestion, request_name};
 use crate::{
@@ -30,6 +32,8 @@ pub struct Scan {
     pub operators: Vec<Operator>,
     /// Root causes first.
     pub stuck: Vec<Finding>,
+    /// By product, the worst first.
+    pub leftovers: Vec<Leftover>,
     /// What could not be read, and so is missing from the rest.
     pub unreadable: Vec<String>,
 }
@@ -61,21 +65,32 @@ pub struct Operator {
 impl Scan {
     /// What a request can be printed for.
     pub fn names(&self) -> Vec<String> {
-        self.operators.iter().map(|operator| operator.name.clone()).collect()
+        let entries = self.leftovers.iter().filter(|it| it.request.is_some()).map(|it| it.remove_as.clone());
+        self.operators.iter().map(|operator| operator.name.clone()).chain(entries).collect()
     }
 
-    /// The least destructive request that removes an operator.
+    /// The least destructive request that removes an operator, or a leftover that is no whole object.
     pub fn request(&self, name: &str) -> Option<Suggestion> {
+        if let Some(request) = self.leftovers.iter().filter(|it| it.remove_as == name).find_map(|it| it.request.clone())
+        {
+            return Some(request);
+        }
         let by_alias: Vec<_> = self.operators.iter().filter(|operator| operator.aliases.contains(name)).collect();
         let sole = by_alias.first().copied().filter(|_| by_alias.len() == 1);
         Some(self.operators.iter().find(|operator| operator.name == name).or(sole)?.request.clone())
     }
 }
 
-pub fn scan(snapshot: &Snapshot, catalog: &Catalog) -> Result<Scan, Wanted> {
+/// With a namespace, only what is in it, and the operators that run or have objects there.
+pub fn scan(snapshot: &Snapshot, catalog: &Catalog, namespace: Option<&str>) -> Result<Scan, Wanted> {
     let index = Index::new(snapshot, catalog);
-    let found = operators::find(&index);
-    let stuck = stuck::everything(&index);
+    let mut found = operators::find(&index);
+    let (mut stuck, leftovers) = (stuck::everything(&index), leftovers::find(&index, &found, namespace));
+    if let Some(namespace) = namespace {
+        stuck.retain(|node, _| node.namespace == namespace || (node.is(builtin::NAMESPACE) && node.name == namespace));
+        let has_objects = |crds: &[_]| objects_of(&index, crds).iter().any(|node| node.namespace == namespace);
+        found.retain(|it| it.target.install_namespace.as_deref() == Some(namespace) || has_objects(&it.crds));
+    }
     let mut operators: Vec<_> = found.iter().map(|found| describe(&index, found, &stuck)).collect();
     let mut stuck: Vec<_> = stuck.into_values().collect();
     stuck.sort_by_key(|finding| finding.reason);
@@ -90,7 +105,7 @@ pub fn scan(snapshot: &Snapshot, catalog: &Catalog) -> Result<Scan, Wanted> {
     }
     let failed = snapshot.listings().filter(|listing| listing.error.is_some()).map(|listing| listing.kind.resource());
     let unreadable = failed.chain(snapshot.stale.iter().map(|(group, version)| format!("{group}/{version}"))).collect();
-    Ok(Scan { operators, stuck, unreadable })
+    Ok(Scan { operators, stuck, leftovers, unreadable })
 }
 
 fn describe<'a>(index: &Index<'a>, found: &Found<'a>, stuck: &BTreeMap<Node<'a>, Finding>) -> Operator {

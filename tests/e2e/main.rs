@@ -5,6 +5,7 @@
 pub mod support;
 
 mod argo_cd;
+mod audit;
 mod bad_requests;
 mod built_in_profiles;
 mod checker;
@@ -22,6 +23,7 @@ mod flux_operator;
 mod flux_orphan;
 mod garbage;
 mod generated;
+mod hand_over;
 mod helm_records;
 mod helm_release;
 mod image;
@@ -42,6 +44,7 @@ mod policies;
 mod products;
 mod remedies;
 mod remove;
+mod report;
 mod rescue;
 mod restarts;
 mod restore;

@@ -88,7 +88,12 @@ impl Passing {
 
     /// Whether it stores something that a teardown depends on. The Lease and events keep their own time.
     pub fn is_write(&self) -> bool {
-        let apart = ["/apis/authorization.k8s.io/", "/apis/coordination.k8s.io/", "/apis/events.k8s.io/"];
+        let apart = [
+            "/apis/authentication.k8s.io/",
+            "/apis/authorization.k8s.io/",
+            "/apis/coordination.k8s.io/",
+            "/apis/events.k8s.io/",
+        ];
         self.method != "GET" && !apart.iter().any(|prefix| self.path.starts_with(prefix))
     }
 }

@@ -6,6 +6,7 @@ pub mod plan;
 pub mod questions;
 pub mod restore;
 pub mod scan;
+pub mod statement;
 pub mod status;
 
 use std::collections::BTreeMap;

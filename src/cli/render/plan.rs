@@ -29,6 +29,8 @@ pub fn label(action: Action) -> &'static str {
         Action::Prune => "prune",
         Action::Collect => "collect",
         Action::Unmark => "unmark",
+        Action::HandOver => "pass on",
+        Action::Untrack => "untrack",
         Action::Keep => "keep",
     }
 }
@@ -38,11 +40,13 @@ fn meaning(action: Action) -> Option<&'static str> {
     Some(match action {
         Action::Seal => "refuses new objects",
         Action::Detach => "stays, without this owner",
-        Action::RemoveFinalizers => "stays, without the operator's finalizer",
+        Action::RemoveFinalizers => "stays, without the finalizer",
         Action::Orphan => "deleted without its cleanup",
         Action::Prune => "deleted by its manager",
         Action::Collect => "goes with its owner or namespace",
         Action::Unmark => "stays, without the install's labels",
+        Action::HandOver => "stays, and its fields pass to the next manager",
+        Action::Untrack => "stays, without the tool's marks",
         _ => return None,
     })
 }
@@ -169,11 +173,11 @@ fn key(actions: BTreeSet<Action>) -> String {
 pub fn question(plan: &Plan, cluster: &str) -> String {
     let names = touched(plan);
     let places = if names.is_empty() { String::new() } else { format!(" in {}", listed(names.into_iter(), MANY)) };
-    format!(
-        "Remove {}{places} {}?",
-        counted(plan.remaining(), "object"),
-        format!("from {cluster}").replace(' ', "\u{a0}")
-    )
+    let (deed, place) = match plan.remaining() {
+        0 => (format!("Make {}", counted(changes(plan), "change")), "on"),
+        count => (format!("Remove {}", counted(count, "object")), "from"),
+    };
+    format!("{deed}{places} {}?", format!("{place} {cluster}").replace(' ', "\u{a0}"))
 }
 
 /// The namespaces in which anything is changed.
@@ -225,6 +229,10 @@ fn warned(warnings: &[String], all: bool) -> String {
     if warnings.is_empty() { shown } else { heading("Warnings") + &shown + &more(warnings.len().saturating_sub(limit)) }
 }
 
+fn changes(plan: &Plan) -> usize {
+    plan.shown().filter(|(_, action, _)| *action != Action::Keep).count()
+}
+
 fn totals(plan: &Plan) -> String {
     let count = |wanted: fn(Action) -> bool| plan.shown().filter(|(_, action, _)| wanted(*action)).count();
     let (removed, detached) = (plan.remaining(), count(|action| action == Action::Detach));
@@ -234,6 +242,9 @@ fn totals(plan: &Plan) -> String {
     }
     if detached > 0 {
         totals += &format!(", {detached} to detach");
+    }
+    if removed == 0 && changes(plan) > 0 {
+        totals += &format!(", {} to make", counted(changes(plan), "change"));
     }
     if !plan.blockers.is_empty() {
         totals += &format!(", {}", counted(plan.blockers.len(), "blocker"));

@@ -18,7 +18,7 @@ fn opposite(action: Action) -> &'static str {
         Action::Detach => "attach",
         Action::Seal => "unseal",
         Action::RemoveFinalizers => "hold",
-        Action::Unmark => "relabel",
+        Action::Unmark | Action::Untrack => "relabel",
         _ => "revert",
     }
 }

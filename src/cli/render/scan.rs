@@ -1,4 +1,6 @@
+use super::{FEW, more};
 use crate::api::Command;
+use crate::scan::Leftover;
 use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::{findings, paragraph};
@@ -16,6 +18,7 @@ pub fn text(scan: &Scan, cluster: &str, all: bool) -> String {
         text += "\nNothing is stuck terminating.\n";
     }
     text += &findings("Stuck terminating", &scan.stuck, scan.stuck.len(), all);
+    text += &leftovers(&scan.leftovers, all);
     for operator in &scan.operators {
         let title = format!("What would block removing {}", inert(&operator.name));
         text += &findings(&title, &operator.blockers, operator.blockers.len(), all);
@@ -29,6 +32,26 @@ pub fn text(scan: &Scan, cluster: &str, all: bool) -> String {
         text += &format!("\nTo see how an operator would be removed:\n  {}\n", style(command).cyan());
     }
     text
+}
+
+fn leftovers(leftovers: &[Leftover], all: bool) -> String {
+    let groups: Vec<_> = leftovers.chunk_by(|a, b| (&a.product, a.sure) == (&b.product, b.sure)).collect();
+    let limit = if all { usize::MAX } else { FEW * 2 };
+    let section = |group: &&[Leftover]| {
+        let title = format!(
+            "{} by {}",
+            if group[0].sure { "Left behind" } else { "Perhaps left behind" },
+            inert(&group[0].product)
+        );
+        findings(&title, &group.iter().map(|it| it.finding.clone()).collect::<Vec<_>>(), group.len(), all)
+    };
+    match leftovers.is_empty() {
+        true => "Nothing was found left behind.\n".into(),
+        false => {
+            groups.iter().take(limit).map(section).collect::<String>()
+                + &more(groups.iter().skip(limit).map(|it| it.len()).sum())
+        }
+    }
 }
 
 fn table(operators: &[Operator]) -> String {

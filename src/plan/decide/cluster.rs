@@ -74,11 +74,9 @@ fn keep_exceptions(fates: &mut Fates) {
 /// One that has a claim follows that.
 fn decide_volume<'a>(fates: &mut Fates<'a>, volume: Node<'a>) {
     let index = fates.index;
-    let claim = volumes::claim_uid(index, volume);
-    let is_released = claim.as_ref().is_some_and(|uid| index.by_uid(uid).is_none());
     if !volumes::goes_with_claim(index, volume) {
         name(fates, volume, "its reclaim policy keeps it, and its data".into());
-    } else if is_released && !fates.exempt.contains(&volume) {
+    } else if volumes::is_released(index, volume) && !fates.exempt.contains(&volume) {
         fates.take(volume, Role::Collected, Evidence::UnderWay);
     } else {
         name(fates, volume, "no claim that goes is bound to it, so its driver does not delete it".into());

@@ -41,6 +41,8 @@ pub struct Fates<'a> {
     pub mounts: Vec<(Node<'a>, Node<'a>)>,
     /// For `target.cluster`: Secrets and nodes, with the objects that supply them and go.
     pub suppliers: BTreeMap<Node<'a>, Vec<Node<'a>>>,
+    /// What the GitOps tool that goes has applied, and stays.
+    pub applied: BTreeMap<Node<'a>, super::hand_over::Applied<'a>>,
     /// Whether the controllers are needed for cleanups still.
     pub is_cleaning_up: bool,
 }
@@ -72,7 +74,7 @@ impl<'a> Fates<'a> {
     pub(super) fn new(index: &'a Index<'a>, intent: &'a Intent<'a>, made: Nodes<'a>) -> Self {
         let (verdicts, operator, exempt, inventories, orphaning, offers, users) = Default::default();
         let is_cleaning_up = intent.cleans_up;
-        let (namespaces, groups_inside, served, platform, mounts, suppliers) = Default::default();
+        let (namespaces, groups_inside, served, platform, mounts, suppliers, applied) = Default::default();
         Self {
             index,
             intent,
@@ -90,6 +92,7 @@ impl<'a> Fates<'a> {
             platform,
             mounts,
             suppliers,
+            applied,
             is_cleaning_up,
         }
     }

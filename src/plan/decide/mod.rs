@@ -4,6 +4,7 @@ mod cascade;
 pub mod cluster;
 mod contents;
 mod fates;
+pub mod hand_over;
 pub mod install;
 mod leftovers;
 pub mod namespace;
@@ -21,6 +22,7 @@ pub use leftovers::calls_install;
 pub use protection::why_spared;
 
 use super::{fate::Evidence, intent::Intent, select::Selection};
+use crate::index::volumes;
 use crate::{
     api::CrdPolicy,
     index::{Index, Node, Nodes, gitops, references},
@@ -50,6 +52,7 @@ pub fn decide<'a>(index: &'a Index<'a>, intent: &'a Intent<'a>, selection: &Sele
     let mut fates = with_cascades(fates);
     namespace::note_what_managers_made(&mut fates);
     namespace::take_if_empty(&mut fates);
+    hand_over::find(&mut fates);
     remains::name(&mut fates);
     fates
 }
@@ -88,7 +91,12 @@ fn recall_what_stays(fates: &mut Fates) {
 
 fn take_named_objects<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>) {
     for (&node, &evidence) in &selection.matched {
-        if !fates.intent.cleans_up && node.is_any(&builtin::VOLUMES) && !node.is_terminating() {
+        let is_only_a_name = || {
+            node.is(builtin::VOLUME)
+                && volumes::is_released(fates.index, node)
+                && !volumes::goes_with_claim(fates.index, node)
+        };
+        if !fates.intent.cleans_up && node.is_any(&builtin::VOLUMES) && !node.is_terminating() && !is_only_a_name() {
             fates.keep(node, "Orphan keeps volumes and claims");
         }
         fates.take(node, Role::Resource, evidence);

@@ -1,5 +1,6 @@
 //! Names what stays and may belong to the product. None of these hints is enough to remove anything.
 
+use crate::audit;
 use std::collections::BTreeSet;
 
 use super::{Fates, users};
@@ -43,11 +44,37 @@ pub fn name(fates: &mut Fates) {
             hints.extend([crds(fates), other_releases(fates), around_controllers(fates, install)].concat());
         }
     }
+    // These say the least, so they come last.
+    if !intent.has_started() && !intent.decommissions() {
+        hints.extend(leftovers(fates));
+    }
     for (node, why) in hints {
         if !is_part_of_teardown(&node) && !builtin::is_namespace_default(&node) && !builtin::is_bootstrapped(&node) {
             fates.propose(node, Fate::stays(Strength::Unproven, why));
         }
     }
+}
+
+/// What a scan would list after this removal, and does not yet. Other hints and guards cover the remaining sorts.
+fn leftovers<'a>(fates: &Fates<'a>) -> Hints<'a> {
+    let (index, takes) = (fates.index, |kinds: &[_]| fates.index.of_any(kinds).any(|node| fates.goes(node)));
+    let look = |is_after: bool| {
+        let (goes, mut found) = (|node| is_after && fates.goes(node), Vec::new());
+        if takes(&[builtin::SERVICE_ACCOUNT]) {
+            found.extend(audit::rights::bindings(index, goes));
+        }
+        if takes(&[builtin::CRD]) {
+            found.extend(audit::rights::roles(index, goes));
+        }
+        if fates.intent.removes_install() && takes(&builtin::SERVERS) {
+            found.extend(audit::taints::find(index, goes));
+        }
+        found.into_iter().map(|it| (it.node, it.message)).collect::<BTreeSet<_>>()
+    };
+    let after = look(true);
+    let before = if after.is_empty() { BTreeSet::new() } else { look(false) };
+    let unserved = fates.served.keys().map(|&crd| (crd, "its controller goes with the namespace".into()));
+    after.difference(&before).map(|(node, why)| (*node, format!("afterwards {why}"))).chain(unserved).collect()
 }
 
 fn crds<'a>(fates: &Fates<'a>) -> Hints<'a> {

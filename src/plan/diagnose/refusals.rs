@@ -98,7 +98,7 @@ fn unconverted_crd<'a>(index: &Index<'a>, error: &ApiError) -> Option<Node<'a>> 
 const BRING_CONVERSION_BACK: &str = "Bring its conversion webhook back";
 
 pub fn switch_off_conversion(crd: Node) -> Remedy {
-    let off = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
+    let off = Crd::conversion_off();
     let give_up = "switch conversion off, which loses fields of the objects that are stored at an older version";
     Remedy::from(BRING_CONVERSION_BACK).or(Remedy::run(give_up, [Command::on("patch", &crd).merging(&off)]))
 }

@@ -1,5 +1,6 @@
 //! The pass that turns verdicts into steps. It decides nothing about what goes.
 
+mod edits;
 mod prepare;
 mod probe;
 mod removal;
@@ -16,6 +17,8 @@ pub fn emit<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>, disposals: &Disposals<'a
     repair::recreate_namespaces(fates, disposals, &mut steps);
     let stops = prepare::suspend_and_stop(fates, pauses, &mut steps);
     repair::crds(fates, &stops, &mut steps);
+    edits::hand_over(fates, &mut steps);
+    edits::entries(fates, &mut steps);
     let schedule = Schedule::of(fates, disposals);
     removal::Remover { fates, pauses, disposals, stuck, schedule: &schedule }.emit(&mut steps);
     waits::for_pollers(fates, &mut steps);

@@ -82,7 +82,7 @@ fn switch_off_conversion<'a>(
 ) {
     let (body, Some(definition)) = (fates.index.body(crd), crd.parse::<Crd>()) else { return };
     let slot = early(fates, if stops.is_some() { Stage::Stop } else { Stage::Repair });
-    let mut patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
+    let mut patch = Crd::conversion_off();
     let mut before = Vec::from(stops.unwrap_or_default());
     match precaution {
         Precaution::None => {}

@@ -4,6 +4,7 @@ mod backends;
 mod cascades;
 mod cleanups;
 mod cluster;
+mod edits;
 mod finalizers;
 mod namespaces;
 mod notices;
@@ -26,6 +27,8 @@ const GUARDS: &[Guard] = &[
     request::unused_exceptions,
     request::faulty_profiles,
     request::size,
+    edits::hand_over,
+    edits::lossy_conversions,
     namespaces::protected_by_name,
     cluster::own_footing,
     cleanups::terminating_crds_that_stay,

@@ -30,7 +30,7 @@ pub fn select<'a>(index: &Index<'a>, intent: &Intent<'a>) -> (Selection<'a>, Fin
             namespaces::select(index, intent, wanted, &mut selection, &mut findings);
             return (selection, findings);
         }
-        Target::Cluster(_) => {}
+        Target::Cluster(_) | Target::Entries(_) => {}
         Target::Install(install) => {
             match_labels_and_names(index, install, &mut selection);
             if !intent.has_started() {

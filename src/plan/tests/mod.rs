@@ -235,6 +235,7 @@ impl World {
             started: Default::default(),
             spec: spec.clone(),
             plan: plan.summary(),
+            asker: None,
         };
         let has_started = self.record.is_some();
         let mut record = self.record.get_or_insert_with(|| Arc::new(Record::new(header).into())).lock().unwrap();

@@ -41,6 +41,7 @@ spec:
         inventory: {path: "status.resources[]"}
         # No nameLabel: every Helm chart writes app.kubernetes.io/instance too.
         trackingAnnotation: argocd.argoproj.io/tracking-id
+        fieldManagers: [argocd-controller, argocd-application-controller]
         remoteWhen:
           - - {path: spec.destination.server, isNot: ["https://kubernetes.default.svc*", "https://kubernetes.default"]}
             - {path: spec.destination.name, isNot: [in-cluster]}

@@ -41,6 +41,7 @@ spec:
         inventory: {path: "status.inventory.entries[].id"}
         nameLabel: fluxcd.controlplane.io/name
         namespaceLabel: fluxcd.controlplane.io/namespace
+        fieldManagers: [flux-operator]
         prunesWhen: [[]]
         spares: &spares
           - [{path: "metadata.annotations[fluxcd.controlplane.io/prune]", is: [disabled]}]
@@ -53,6 +54,7 @@ spec:
         inventory: {path: "status.inventory.entries[].id"}
         nameLabel: resourceset.fluxcd.controlplane.io/name
         namespaceLabel: resourceset.fluxcd.controlplane.io/namespace
+        fieldManagers: [flux-operator]
         prunesWhen: [[]]
         spares: *spares
       references:

@@ -55,6 +55,7 @@ spec:
         inventory: {path: "status.inventory.entries[].id"}
         nameLabel: kustomize.toolkit.fluxcd.io/name
         namespaceLabel: kustomize.toolkit.fluxcd.io/namespace
+        fieldManagers: [kustomize-controller]
         remoteWhen: &remote
           - [{path: spec.kubeConfig.secretRef.name, is: ["*"]}]
           - [{path: spec.kubeConfig.configMapRef.name, is: ["*"]}]
@@ -100,6 +101,7 @@ spec:
         inventory: {path: "status.inventory.entries[].id"}
         nameLabel: helm.toolkit.fluxcd.io/name
         namespaceLabel: helm.toolkit.fluxcd.io/namespace
+        fieldManagers: [helm-controller]
         remoteWhen: *remote
         prunesWhen: [[]]
         spares:

@@ -149,9 +149,11 @@ fn status_of(index: &Index, object: &Object) -> Option<Value> {
 }
 
 fn why_lost(object: &Object) -> Option<&'static str> {
+    let is_retained =
+        || object.parse::<Value>().is_some_and(|it| it["spec"]["persistentVolumeReclaimPolicy"] == "Retain");
     if builtin::was_being_deleted(object) {
         Some("it was being deleted before the teardown began")
-    } else if object.is_any(&builtin::VOLUMES) {
+    } else if object.is_any(&builtin::VOLUMES) && !is_retained() {
         Some("a volume's data is not in the backup")
     } else if object.is(builtin::NODE) {
         Some("a node registers itself")

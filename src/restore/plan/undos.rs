@@ -1,5 +1,6 @@
 //! Which changes to objects that still exist are taken back: those that are still as we left them.
 
+use crate::model::owners;
 use std::collections::HashSet;
 
 use super::{FIELD_TAKEN, Known, Restoration, Undo, Wave};
@@ -34,7 +35,7 @@ pub fn add(known: &Known, plan: &mut Restoration) {
     });
 }
 
-fn add_for(known: &Known, node: Node, plan: &mut Restoration) {
+fn add_for<'a>(known: &Known<'_, 'a>, node: Node<'a>, plan: &mut Restoration) {
     let Known { index, backup, .. } = known;
     let (mut state, mut last_patch) = (Object::clone(&node), Wave::Namespaces);
     for change in backup.undos(&node.uid) {
@@ -48,6 +49,10 @@ fn add_for(known: &Known, node: Node, plan: &mut Restoration) {
         let mut applied = None;
         if let Mutation::AddOwners(owners) = &change.undo {
             plan.note_owners(known, &node, owners);
+        } else if let Mutation::MoveFields { from, to } = &change.undo {
+            if owners::moved(index.field_owners(node), from, to).is_none() {
+                continue;
+            }
         } else {
             if let Mutation::Patch { .. } = change.undo {
                 index.want(node);
