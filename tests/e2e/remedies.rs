@@ -161,8 +161,10 @@ const ON_THE_COMMAND_LINE: &[Case] = &[
     }),
 ];
 
+type Walk = fn(&Scene);
+
 /// Those that only the operator or a scan gives, or that take a step in mid-run.
-const ELSEWHERE: &[(&str, fn(&Scene))] = &[
+const ELSEWHERE: &[(&str, Walk)] = &[
     ("NamespaceMissing", |scene| {
         scene.create(namespace("forced"));
         let stranded = scene.create(secret("forced", "a").holding(&[OTHERS_FINALIZER]));
