@@ -1014,10 +1014,11 @@ spec:
                           self.group.matches('[a-zA-Z0-9]'))
                     maxItems: 32
                     type: array
-                  note:
-                    default: ""
-                    description: What the cleanup does and does not do, in plain words. The plan shows it.
-                    type: string
+                  unlessFlags:
+                    description: Flags, such as --policy=upsert-only, with any of which it cleans up nothing.
+                    items:
+                      type: string
+                    type: array
                   workloads:
                     description: >-
                       Label sets, any of which marks a workload that does the cleanup. Without one,
@@ -1567,6 +1568,17 @@ spec:
                     description: Instead of anything else, these entries. The objects that have them stay.
                     items:
                       properties:
+                        group:
+                          description: Only on objects of this API group. The core group is "".
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        kind:
+                          description: Only on objects of this kind.
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
                         name:
                           description: >-
                             The finalizer, the taint's key, the webhook's name, the account as

@@ -81,9 +81,9 @@ pub struct WaitAfter {
     /// given, the wait is that time, and as much again up to 10s.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval_flag: Option<String>,
-    /// What the cleanup does and does not do, in plain words. The plan shows it.
-    #[serde(default)]
-    pub note: String,
+    /// Flags, such as --policy=upsert-only, with any of which it cleans up nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unless_flags: Vec<String>,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]

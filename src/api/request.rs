@@ -196,6 +196,14 @@ pub struct ListEntry {
     /// The finalizer, the taint's key, the webhook's name, the account as namespace/name, or the CRD's name.
     #[schemars(length(min = 1, max = 317))]
     pub name: String,
+    /// Only on objects of this API group. The core group is "".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub group: Option<String>,
+    /// Only on objects of this kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 63))]
+    pub kind: Option<String>,
     /// Only on objects in this namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 63))]

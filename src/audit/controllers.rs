@@ -32,7 +32,7 @@ pub fn find<'a>(index: &Index<'a>, unserved: &[Leftover<'a>]) -> Vec<Leftover<'a
             let is_clouds = builtin::is_kubernetes_domain(domain) && !index.is_custom(node);
             if !is_clouds
                 && !*verdicts
-                    .entry((finalizer, node.kind.group_kind().group.to_owned()))
+                    .entry((finalizer, node.object.kind.group_kind()))
                     .or_insert_with(|| evidence.serves(node, finalizer))
             {
                 let message = format!(

@@ -55,8 +55,16 @@ impl<'a> Leftover<'a> {
 
     /// Only this entry is left over, and not its object.
     fn entry(self, r#type: EntryType, name: &str) -> Self {
-        let object = (r#type == EntryType::Webhook).then(|| self.node.name.clone());
-        Self { removal: Removal::Entry(ListEntry { r#type, name: name.into(), namespace: None, object }), ..self }
+        let object = self.node.object;
+        let entry = ListEntry {
+            r#type,
+            name: name.into(),
+            group: Some(object.kind.group.clone()),
+            kind: Some(object.kind.kind.clone()),
+            namespace: object.kind.namespaced.then(|| object.namespace.clone()),
+            object: Some(object.name.clone()),
+        };
+        Self { removal: Removal::Entry(entry), ..self }
     }
 }
 
@@ -93,17 +101,20 @@ impl<'a> Living<'a> {
 
 /// A platform runs some of its own parts out of sight, and puts back what is removed.
 fn is_platforms(index: &Index, node: Node) -> bool {
-    let mut marks = index.catalog.iter().flat_map(|(_, profile)| &profile.manager_marks);
     let has_reserved_name = node.name.contains(':') && product_of(node).is_none();
     has_reserved_name
         || node.labels.get("kubernetes.io/cluster-service").is_some()
-        || marks.any(|mark| mark.is_on(&node))
+        || index.catalog.mark_on(&node).is_some()
 }
 
 /// `unserved` are the CRDs for which no controller was found.
 pub fn find<'a>(index: &'a Index<'a>, unserved: Vec<Leftover<'a>>) -> Vec<Leftover<'a>> {
     let (living, nothing_goes) = (Living::new(index), |_| false);
     let mut found = backends::find(index);
+    for leftover in found.iter_mut().filter(|it| it.reason == Reason::DeadBackend && living.has(index, it.node)) {
+        leftover.is_sure = false;
+        leftover.message += "; its product seems to be installed still, so it may need repair instead";
+    }
     found.extend(rights::bindings(index, nothing_goes).into_iter().map(|it| rights::weigh(index, &living, it)));
     found.extend(released_volumes(index).chain(unfinished_uninstalls(index)));
     // Whoever cannot see every workload cannot say that one is missing.
@@ -117,23 +128,29 @@ pub fn find<'a>(index: &'a Index<'a>, unserved: Vec<Leftover<'a>>) -> Vec<Leftov
         !it.node.is_terminating() && !is_part_of_teardown(&it.node) && !builtin::is_bootstrapped(&it.node)
     });
     found.iter_mut().for_each(|it| it.is_sure &= !is_platforms(index, it.node));
-    corroborate(index, &living, &mut found);
+    corroborate(index, &mut found);
     found
 }
 
 /// A product that has left a dead webhook ran in this cluster, so what has no controller has none elsewhere.
-fn corroborate<'a>(index: &Index<'a>, living: &Living<'a>, found: &mut [Leftover<'a>]) {
-    let dead = found.iter().filter(|it| it.is_sure && it.reason == Reason::DeadBackend && !living.has(index, it.node));
-    let dead: Vec<_> = dead.map(|it| (helm::release_of(it.node.object), it.domains.first().cloned())).collect();
+fn corroborate<'a>(index: &Index<'a>, found: &mut [Leftover<'a>]) {
+    // A webhook with a live sibling says nothing of its product.
+    let is_whole = |it: &Leftover| !matches!(&it.removal, Removal::Entry(entry) if entry.r#type == EntryType::Webhook);
+    let dead = found.iter().filter(|it| it.is_sure && it.reason == Reason::DeadBackend && is_whole(it));
+    let dead: Vec<_> =
+        dead.map(|it| (helm::release_of(it.node.object), it.domains.clone(), it.node.is(builtin::CRD))).collect();
     let lacks_controller = |reason| {
         matches!(reason, Reason::UnservedCRD | Reason::UnservedFinalizer | Reason::UnservedClass | Reason::UnusedRole)
     };
     for leftover in found.iter_mut().filter(|it| lacks_controller(it.reason) && !is_platforms(index, it.node)) {
         let Some(domain) = leftover.domains.first().filter(|it| !builtin::is_kubernetes_domain(it)) else { continue };
         let release = helm::release_of(&leftover.node).filter(|_| leftover.reason != Reason::UnservedFinalizer);
-        leftover.is_sure = dead.iter().any(|(its_release, name)| {
-            (release.is_some() && release == *its_release)
-                || name.as_ref().is_some_and(|name| builtin::is_within(name, domain))
+        // All of a company's tools share its domain, so there the webhook must guard that API group too.
+        let needed = if naming::registered_domain(domain) == Some(domain) { 2 } else { 1 };
+        leftover.is_sure = dead.iter().any(|(its_release, names, is_crd)| {
+            let matching = || names.iter().filter(|name| builtin::is_within(name, domain)).count();
+            let is_its = names.first().is_some_and(|name| builtin::is_within(name, domain));
+            (release.is_some() && release == *its_release) || (is_its && (*is_crd || matching() >= needed))
         });
     }
 }

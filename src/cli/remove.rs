@@ -7,6 +7,7 @@ use super::{
     Failure,
     args::{self, Connection, RequestOutput},
     backups::Backup,
+    connect::catalog,
     live::reading,
     lookup, note, print,
     run::{Job, carry_out},
@@ -21,7 +22,15 @@ use crate::{
 pub async fn remove(connection: &Connection, args: args::Remove) -> Result<(), Failure> {
     let args::Remove { name: typed, delete, namespace, running, output, answers, .. } = args;
     let session = connection.open().await?;
-    let look_up = || lookup::request_for(&session, &typed, namespace.as_deref());
+    let look_up = async || match lookup::request_for(&session, &typed, namespace.as_deref()).await {
+        // A tool that has gone can have left its marks.
+        Err(Failure::Usage(_))
+            if answers.hand_over.is_some() && catalog(&session.cluster, &[]).await?.get(&typed).is_some() =>
+        {
+            Ok(Suggestion::new(&typed, Target { profiles: vec![typed.clone()], ..Target::default() }, None))
+        }
+        found => found,
+    };
     if output == RequestOutput::Yaml {
         let found = look_up().await?;
         return print(Suggestion { spec: answers.apply(&under_policy(found.spec.clone(), delete))?, ..found }.yaml()?);

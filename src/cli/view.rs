@@ -58,24 +58,32 @@ async fn audit(session: &Session, args: &args::Scan) -> Result<(), Failure> {
     match found.map(|(_, count, how)| format!("{} {how}", counted(count, "object"))).collect::<Vec<_>>().join(", and ")
     {
         found if !found.is_empty() => Err(Failure::Unfinished(format!("found {found}"))),
+        _ if scan.is_partial && !args.fail_on.is_empty() => {
+            Err(Failure::Unfinished("some kinds may not be listed, so something may have been missed".into()))
+        }
         _ => Ok(()),
     }
 }
 
 pub async fn report(connection: &Connection, args: args::Report) -> Result<(), Failure> {
     let args::Source { name, backup, namespace } = args.source;
+    let mut earlier = Vec::new();
     let store = match backup {
         Some(path) => Store::File(FileStore::new(path)),
         None => {
             let cluster = connection.open().await?.cluster;
-            Store::Secrets(Box::new(records::stores(&cluster, &name.unwrap_or_default(), namespace).await?.0))
+            let (newest, others) = records::stores(&cluster, &name.unwrap_or_default(), namespace).await?;
+            earlier.extend(others.iter().map(|store| store.location()));
+            Store::Secrets(Box::new(newest))
         }
     };
     let mut log = Log::default();
     let writer = RecordWriter::open(store, |entry| log.add(entry)).await?;
     let record =
         writer.record().ok_or_else(|| Failure::Error(format!("there is no backup at {}", writer.location())))?;
-    let statement = Statement::of_record(record, log);
+    let mut statement = Statement::of_record(record, log);
+    let left_out = earlier.iter().map(|it| format!("What an earlier request of this name did is in the record {it}."));
+    statement.not_recorded.extend(left_out);
     match args.output {
         ReportOutput::Text => print(render::statement::text(&statement)),
         ReportOutput::Json => print_json(&statement),

@@ -86,6 +86,8 @@ pub struct Teardown {
     may_give_way: bool,
     /// What was done, and is not in the record yet.
     unlogged: Vec<Entry<'static>>,
+    /// The objects of which the record says when their deletion began.
+    begun: std::collections::HashSet<Uid>,
     history: History,
     reverts: RevertDetector,
     /// Objects whose failed writes wait for `retry_at`.
@@ -130,6 +132,7 @@ impl Teardown {
             },
             reverts: RevertDetector::default(),
             unlogged: Vec::new(),
+            begun: Default::default(),
             held: BTreeSet::new(),
             retry_at: Instant::now(),
             backoff: Backoff::new(Duration::from_millis(500), Duration::from_secs(30)),

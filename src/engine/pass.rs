@@ -180,6 +180,16 @@ impl Teardown {
         });
         let skipped_before = writer.record().map_or(0, |record| record.skipped.len());
         let entries = plan.entries(stage, request.spec.cleans_up(), writer.record());
+        // A deletion cannot be taken back, so it is on record even if the run never sees it end.
+        let started = writer.record().map(|record| record.header.started.as_second());
+        let mut begun = std::collections::BTreeMap::<_, Vec<_>>::new();
+        for (action, object) in plan.steps.iter().filter_map(|step| step.lasting()).filter(|(it, _)| it.removes()) {
+            let at = object.deleted.filter(|at| started.is_some_and(|started| at.as_second() >= started));
+            if let Some(at) = at.filter(|_| self.begun.insert(object.uid.clone())) {
+                begun.entry((at.min(self.cluster.now()), action)).or_default().push(object.uid.clone());
+            }
+        }
+        self.unlogged.extend(begun.into_iter().map(|((at, action), uids)| Entry::Done { at, action, uids }));
         let kept = plan.kept.iter().filter(|_| header.is_some()).cloned().map(Entry::Kept).collect::<Vec<_>>();
         writer.append(header.into_iter().chain(kept).chain(self.unlogged.drain(..)).chain(entries).collect()).await?;
         for finding in writer.record().iter().flat_map(|record| &record.skipped).skip(skipped_before) {
@@ -290,7 +300,9 @@ impl Teardown {
             self.save(host, plan, Stage::Repair).await?;
         }
         if let Some(writer) = &mut self.writer {
-            let end = [Entry::Milestone(Milestone::Succeeded), Entry::Ended(self.cluster.now())];
+            // The server's clock shows whole seconds.
+            let ended = self.cluster.now().max(writer.record().map(|it| it.header.started).unwrap_or_default());
+            let end = [Entry::Milestone(Milestone::Succeeded), Entry::Ended(ended)];
             writer
                 .append(self.unlogged.drain(..).chain(plan.kept.iter().cloned().map(Entry::Kept)).chain(end).collect())
                 .await?;

@@ -83,8 +83,11 @@ fn provider_id(body: &Value) -> Option<String> {
 
 /// The nodes that a workload's Pods are on.
 pub fn hosts<'a>(index: &Index<'a>, workload: Node<'a>) -> Vec<Node<'a>> {
-    let host = |pod| index.find(builtin::NODE, "", index.body(pod)["spec"]["nodeName"].as_str()?);
-    workloads::pods(index, workload).into_iter().filter_map(host).collect()
+    workloads::pods(index, workload).into_iter().filter_map(|pod| host(index, pod)).collect()
+}
+
+pub fn host<'a>(index: &Index<'a>, pod: Node<'a>) -> Option<Node<'a>> {
+    index.find(builtin::NODE, "", index.body(pod)["spec"]["nodeName"].as_str()?)
 }
 
 /// A workload that cleans up on its next pass, with no finalizer to show when it has.
@@ -92,6 +95,8 @@ pub struct Poller<'a> {
     pub workload: Node<'a>,
     pub rule: &'a WaitAfter,
     pub wait: Duration,
+    /// Why it will clean up nothing, as a clause.
+    pub why_idle: Option<String>,
 }
 
 pub fn pollers<'a>(index: &Index<'a>) -> Vec<Poller<'a>> {
@@ -99,16 +104,25 @@ pub fn pollers<'a>(index: &Index<'a>) -> Vec<Poller<'a>> {
     for rule in index.catalog.iter().filter_map(|(_, profile)| profile.wait_after.as_ref()) {
         let is_its = |it: &Node| rule.workloads.iter().any(|labels| has_labels(&it.labels, labels, None));
         for workload in index.of_any(&builtin::SERVERS).filter(is_its) {
-            let interval = rule.interval_flag.as_ref().and_then(|flag| flag_value(index, workload, flag));
+            let words = arguments(index, workload);
+            let after = |flag: &String| parse_duration(words.iter().skip_while(|word| *word != flag).nth(1)?);
+            let interval = rule.interval_flag.as_ref().and_then(after);
             let wait = interval.map(|it| it.saturating_add(it.min(PASS))).or(parse_duration(&rule.duration));
-            pollers.push(Poller { workload, rule, wait: wait.unwrap_or_default() });
+            let is_given = |flag: &&String| {
+                let wanted: Vec<_> = flag.splitn(2, '=').collect();
+                words.windows(wanted.len()).any(|it| it == wanted)
+            };
+            let why_idle = rule.unless_flags.iter().find(is_given).map(|flag| format!("it runs with {flag}"));
+            let why_idle = why_idle.or(workloads::pods(index, workload).is_empty().then(|| "it has no Pod".into()));
+            pollers.push(Poller { workload, rule, wait: wait.unwrap_or_default(), why_idle });
         }
     }
     pollers
 }
 
-fn flag_value(index: &Index, workload: Node, flag: &str) -> Option<Duration> {
+/// With each flag apart from its value.
+fn arguments(index: &Index, workload: Node) -> Vec<String> {
     let pod = templates::pod_of(index, workload);
     let args = values(&pod, "spec.containers[].args[]").into_iter().filter_map(Value::as_str);
-    parse_duration(args.flat_map(|arg| arg.splitn(2, '=')).skip_while(|word| *word != flag).nth(1)?)
+    args.flat_map(|arg| arg.splitn(2, '=')).map(String::from).collect()
 }

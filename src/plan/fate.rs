@@ -85,6 +85,8 @@ pub enum Evidence<'a> {
     /// Its controller is in a namespace that goes.
     ServedBy(Node<'a>),
     HoldsOutside,
+    GuardsPodOn(Node<'a>),
+
     NamespacePolicy,
     EmptyNamespace,
     /// The record has it, and what showed why may be gone.
@@ -171,6 +173,7 @@ impl fmt::Display for Evidence<'_> {
             Self::Mounts(claim) => write!(f, "it mounts {claim}, which must go first"),
             Self::WouldRemake(dependent) => write!(f, "it would make {dependent} again"),
             Self::ServedBy(workload) => write!(f, "{workload} serves it, and inUsePolicy is Delete"),
+            Self::GuardsPodOn(node) => write!(f, "it could hold up the drain of {node}"),
             Self::HoldsOutside => f.write_str("it may hold something outside the cluster"),
             Self::NamespacePolicy => f.write_str("namespacePolicy deletes it, with all that is in it"),
             Self::EmptyNamespace => f.write_str("nothing else is left in it"),

@@ -108,6 +108,11 @@ impl Catalog {
         self.profiles.iter().map(|(name, profile)| (name.as_str(), profile.as_ref()))
     }
 
+    /// The mark of a manager that cannot be suspended, if the object has one.
+    pub fn mark_on(&self, object: &Object) -> Option<&ManagerMark> {
+        self.iter().flat_map(|(_, profile)| &profile.manager_marks).find(|mark| mark.is_on(object))
+    }
+
     pub fn about(&self, kind: &Kind) -> Knowledge<'_> {
         let mut known = Knowledge::default();
         for (name, profile) in self.iter() {

@@ -158,6 +158,7 @@ mod tests {
     const FORMAT_1: &[u8] = include_bytes!("../../tests/fixtures/format-1.backup");
     const FORMAT_1_CLEANUPS: &[u8] = include_bytes!("../../tests/fixtures/format-1-cleanups.backup");
     const FORMAT_2: &[u8] = include_bytes!("../../tests/fixtures/format-2.backup");
+    const FORMAT_3: &[u8] = include_bytes!("../../tests/fixtures/format-3.backup");
 
     /// The entries as they are stored, and as they are understood.
     fn entries_of(bytes: &[u8]) -> (Vec<Value>, Vec<Value>) {
@@ -192,6 +193,15 @@ mod tests {
         assert_eq!(understood, stored);
         for undo in ["patch", "addOwners", "addFinalizers"] {
             assert!(stored.iter().any(|entry| entry["change"]["undo"].get(undo).is_some()), "{undo}");
+        }
+    }
+
+    #[test]
+    fn every_entry_of_format_3_means_what_it_did() {
+        let (stored, understood) = entries_of(FORMAT_3);
+        assert_eq!(understood, stored);
+        for key in ["/header/asker/user", "/kept", "/done", "/ended", "/putBack", "/change/undo/moveFields"] {
+            assert!(stored.iter().any(|entry| entry.pointer(key).is_some()), "{key}");
         }
     }
 

@@ -33,7 +33,7 @@ pub struct Statement {
     /// How many Secrets the backup holds.
     pub secrets: usize,
     /// What the record does not say, in sentences.
-    pub not_recorded: Vec<&'static str>,
+    pub not_recorded: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -41,7 +41,7 @@ pub struct Line {
     #[serde(flatten)]
     pub id: Identity,
     pub action: Action,
-    /// When it was seen done.
+    /// When it was seen done, or else when its deletion began.
     pub time: Option<Timestamp>,
     pub restored: Option<Timestamp>,
 }
@@ -134,6 +134,7 @@ impl Statement {
                 lacks_times && has_succeeded,
                 "An object with no time went while the run was interrupted, or went by itself.",
             ),
+            (!is_old && !has_succeeded, "An object whose deletion has a time may still be terminating."),
             (
                 lacks_times && !has_succeeded,
                 "An object with no time was planned, and may or may not have been reached.",
@@ -155,7 +156,7 @@ impl Statement {
             kept,
             restores: log.restores,
             secrets: record.secret_count(),
-            not_recorded: gaps.into_iter().filter(|(holds, _)| *holds).map(|(_, gap)| gap).collect(),
+            not_recorded: gaps.into_iter().filter(|(holds, _)| *holds).map(|(_, gap)| gap.into()).collect(),
         }
     }
 }

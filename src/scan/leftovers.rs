@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::{
     Suggestion,
@@ -13,9 +14,13 @@ use crate::{
     api::{Command, EntryType, Finding, HelmRelease, ListEntry, Reason, Remedy, Target},
     audit::{self, Removal},
     index::{Index, naming::registered_domain},
-    model::group_of_crd,
+    model::{Crd, group_of_crd},
+    plan::diagnose::refusals::switch_off_conversion,
     text::counted,
 };
+
+/// As the CRD has it.
+const MAX_ENTRIES: usize = 64;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,12 +64,31 @@ pub fn find<'a>(index: &'a Index<'a>, operators: &[Found<'a>], namespace: Option
     shown
 }
 
+/// The request for all the leftovers of this name, and for no other object that has the same entry.
+pub fn request(leftovers: &[Leftover], name: &str) -> Option<Suggestion> {
+    let mut requests = leftovers.iter().filter(|it| it.remove_as == name).filter_map(|it| it.request.as_ref());
+    let mut request = requests.next()?.clone();
+    let entries = &mut request.spec.target.entries;
+    entries.extend(requests.flat_map(|it| it.spec.target.entries.clone()));
+    // What holds of one object holds of the others of its kind.
+    let widenings: [fn(&mut ListEntry); 2] = [|entry| entry.object = None, |entry| entry.namespace = None];
+    for widen in widenings {
+        if entries.len() > MAX_ENTRIES {
+            entries.iter_mut().for_each(widen);
+            entries.sort_by_cached_key(|it| (it.group.clone(), it.kind.clone(), it.namespace.clone()));
+            entries.dedup();
+        }
+    }
+    Some(request)
+}
+
 fn unserved_crds<'a>(index: &Index<'a>, operator: &Found<'a>) -> Vec<audit::Leftover<'a>> {
     let leftover = |&crd: &crate::index::Node<'a>| {
-        let objects = counted(objects_of(index, &[crd]).len(), "object");
-        let message = format!(
-            "no controller was found for it, so its {objects} and any new one do nothing, and it can block a reinstall"
-        );
+        let objects = match objects_of(index, &[crd]).len() {
+            0 => "new objects of it".into(),
+            count => format!("its {} and new ones", counted(count, "object")),
+        };
+        let message = format!("no controller was found for it, so {objects} do nothing, and it can block a reinstall");
         let leftover = audit::Leftover::new(crd, Reason::UnservedCRD, message).under([group_of_crd(&crd.name)]);
         audit::Leftover { removal: Removal::Operator(operator.name.clone()), ..leftover }
     };
@@ -104,7 +128,7 @@ fn describe(index: &Index, leftover: &audit::Leftover, product: String, namespac
                 .filter(|_| entry.r#type == EntryType::Webhook)
                 .map(|it| format!("{it}/"))
                 .unwrap_or_default();
-            let entries = vec![ListEntry { namespace: namespace.map(String::from), ..entry.clone() }];
+            let entries = vec![entry.clone()];
             (
                 format!("{}:{place}{}", format!("{:?}", entry.r#type).to_lowercase(), entry.name),
                 Some(Target { entries, ..Target::default() }),
@@ -122,6 +146,16 @@ fn describe(index: &Index, leftover: &audit::Leftover, product: String, namespac
     };
     let scope = namespace.filter(|_| target.is_some()).into_iter().flat_map(|namespace| ["-n", namespace]);
     let remedy = Remedy::run(words, [Command::teardown(["remove", &remove_as, policy]).with(scope)]);
+    let (node, retain) = (leftover.node, json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
+    let is_lossy = || index.parse::<Crd>(node).is_some_and(|crd| crd.may_hold_older_versions());
+    let remedy = match &leftover.removal {
+        Removal::Entry(entry) if entry.r#type == EntryType::Conversion && is_lossy() => switch_off_conversion(node),
+        Removal::Destruction => remedy.or(Remedy::run(
+            "if its driver is gone, delete the disk at its provider, and have the volume retained",
+            [Command::on("patch", &node).merging(&retain)],
+        )),
+        _ => remedy,
+    };
     let finding = Finding::about(&leftover.node, leftover.reason, &leftover.message, remedy);
     let request = target.map(|target| Suggestion::new(&remove_as, target, None));
     Leftover { finding, product, sure: leftover.is_sure, remove_as, request }

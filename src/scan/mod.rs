@@ -19,7 +19,7 @@ use crate::{
         Index, helm,
         workloads::{self, Health},
     },
-    model::{Snapshot, Wanted, builtin},
+    model::{ApiError, Snapshot, Wanted, builtin},
     plan::{self, History, Input},
     profiles::Catalog,
 };
@@ -36,6 +36,9 @@ pub struct Scan {
     pub leftovers: Vec<Leftover>,
     /// What could not be read, and so is missing from the rest.
     pub unreadable: Vec<String>,
+    /// Whether the user may not list some of what the scan was asked about.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 #[derive(Serialize)]
@@ -71,8 +74,7 @@ impl Scan {
 
     /// The least destructive request that removes an operator, or a leftover that is no whole object.
     pub fn request(&self, name: &str) -> Option<Suggestion> {
-        if let Some(request) = self.leftovers.iter().filter(|it| it.remove_as == name).find_map(|it| it.request.clone())
-        {
+        if let Some(request) = leftovers::request(&self.leftovers, name) {
             return Some(request);
         }
         let by_alias: Vec<_> = self.operators.iter().filter(|operator| operator.aliases.contains(name)).collect();
@@ -105,7 +107,11 @@ pub fn scan(snapshot: &Snapshot, catalog: &Catalog, namespace: Option<&str>) -> 
     }
     let failed = snapshot.listings().filter(|listing| listing.error.is_some()).map(|listing| listing.kind.resource());
     let unreadable = failed.chain(snapshot.stale.iter().map(|(group, version)| format!("{group}/{version}"))).collect();
-    Ok(Scan { operators, stuck, leftovers, unreadable })
+    let is_partial = snapshot
+        .listings()
+        .filter(|it| it.error.as_ref().is_some_and(ApiError::is_forbidden))
+        .any(|it| namespace.is_none_or(|namespace| it.kind.namespaced && !it.covers(namespace)));
+    Ok(Scan { operators, stuck, leftovers, unreadable, is_partial })
 }
 
 fn describe<'a>(index: &Index<'a>, found: &Found<'a>, stuck: &BTreeMap<Node<'a>, Finding>) -> Operator {

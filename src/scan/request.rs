@@ -22,7 +22,7 @@ pub struct Suggestion {
 }
 
 impl Suggestion {
-    pub(super) fn new(name: &str, target: Target, keeps_crds_because: Option<&str>) -> Self {
+    pub fn new(name: &str, target: Target, keeps_crds_because: Option<&str>) -> Self {
         let crd_policy = keeps_crds_because.map(|_| CrdPolicy::Keep);
         let spec =
             RequestSpec { target, deletion_policy: Some(DeletionPolicy::Orphan), crd_policy, ..RequestSpec::default() };

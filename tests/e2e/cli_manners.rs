@@ -65,7 +65,7 @@ fn it_finds_the_cluster_as_kubectl_does_or_says_in_one_line_why_not() {
     let merged = "KUBECONFIG=parts/missing:parts/empty:parts/a:parts/b:parts/c";
     shell(&format!("{merged} teardown scan")).exits(0).says("Cluster: production").says("example.com");
     let other = shell(&format!("{merged} teardown scan --context staging")).exits(0).says("Cluster: staging");
-    other.says("teardown --context staging scan example.com");
+    other.says("teardown --context staging remove example.com");
     shell(&format!("{merged} teardown scan --context stagin")).fails(1, "did you mean staging?");
     shell("KUBECONFIG=parts/a:parts/b teardown scan").fails(1, "no current context");
     shell("mkdir -p .kube; cp cli.kubeconfig .kube/config; KUBECONFIG= teardown scan").exits(0).says("throwaway");

@@ -157,6 +157,8 @@ fn hostile_names_and_messages_stay_text() {
         output
     };
 
+    // With no certain cause, a scan gives a deletion this long.
+    std::thread::sleep(Duration::from_secs(31));
     let scan = shown(&["scan", "--all"]).says("red\\u{1b}[31m").says("title\\u{1b}]0;x");
     shown(&["plan", "-f", &file, "--all"]).says("red\\u{1b}[31m");
     let json = shown(&["plan", "-f", &file, "-o", "json"]).json();

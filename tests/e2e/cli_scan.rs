@@ -35,7 +35,7 @@ fn releases_without_a_controller_are_explained_and_the_printed_request_ends_them
     assert_eq!(stuck(&found, "CustomResourceDefinition/helmreleases.helm.toolkit.fluxcd.io")["reason"], "WaitingFor");
     let text = cluster.cli(&["scan"]).exits(0).says("flux profile flux-system 11 2 3 none found");
     let text = text.says("teardown remove HelmRelease/blog/app --orphan");
-    assert_eq!(text.stdout.matches("no controller was found").count(), 1, "{}", text.stdout);
+    assert_eq!(text.stdout.matches("no controller was found to release").count(), 1, "{}", text.stdout);
     assert_eq!(
         printed(&cluster, "CustomResourceDefinition/helmreleases.helm.toolkit.fluxcd.io")["spec"]["target"],
         json!({"resources": [{"group": "helm.toolkit.fluxcd.io", "kind": "HelmRelease", "namespace": "*"},

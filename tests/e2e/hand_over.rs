@@ -56,6 +56,8 @@ fn moves_a_workload_from_flux(shell: Shell) {
     assert_eq!(cluster.restore_finished().violations, [""; 0]);
     let restored = cluster.get(WEB);
     assert_eq!((owners(&restored), &restored["metadata"]["labels"]), (owners(&before), &before["metadata"]["labels"]));
+    let is_ours = |entry: &&Value| entry["manager"] == "teardown" && entry.to_string().contains("fluxcd");
+    assert_eq!(restored.items("/metadata/managedFields").iter().find(is_ours), None);
 }
 
 #[test]
@@ -81,4 +83,15 @@ fn a_helm_release_that_stays_is_named_and_an_operator_that_applies_nothing_is_re
     remove("example.com").fails(2, "no profile shows the target to be a GitOps tool");
     remove("flux").exits(0).says("the Helm release default/app stays");
     assert_eq!(cluster.get("ConfigMap/default/settings").label("helm.toolkit.fluxcd.io/name"), None);
+}
+
+#[test]
+fn the_marks_of_a_tool_that_has_gone_are_enough() {
+    let cluster = Cluster::start();
+    let manifest = deployment("default", "web");
+    let marks = Tool::Flux.marks(&flux_object("Kustomization", "flux-system", "shop"), &manifest);
+    apply_as(&cluster, "kustomize-controller", &manifest.with(marks));
+    cluster.cli(&["remove", "flux", "--orphan", "--hand-over", "next", "--yes"]).exits(0);
+    let after = cluster.get(&manifest.id());
+    assert_eq!((&*owners(&after)[0].0, &after["metadata"]["labels"]), ("next", &Value::Null));
 }

@@ -51,6 +51,15 @@ fn a_run_is_shown_beforehand_and_afterwards_with_its_restore() {
 }
 
 #[test]
+fn a_deletion_that_was_sent_is_on_record_though_it_never_ended() {
+    let cluster = Cluster::start();
+    let held = cluster.create(config_map("default", "slow").holding(&[OTHERS_FINALIZER]));
+    cluster.cli(&["remove", &held.id(), "--delete", "--yes", "--timeout", "8s", "--backup", "b"]).exits(3);
+    let report = cluster.cli(&["report", "--backup", "b", "-o", "json"]).exits(0).json();
+    assert_eq!(line(&report, &held.id(), "Delete")["time"], cluster.get(&held.id())["metadata"]["deletionTimestamp"]);
+}
+
+#[test]
 fn the_operator_takes_nobodys_word_for_who_asked() {
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();

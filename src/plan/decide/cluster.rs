@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Fates;
 use crate::{
     api::{is_part_of_teardown, profile::Outside},
-    index::{Index, Node, Nodes, finalizers::has_cleanup, outside, rbac, volumes},
+    index::{Index, Node, Nodes, finalizers::has_cleanup, labels::LabelMatcher, outside, rbac, volumes},
     model::{Obj, builtin},
     plan::fate::{Evidence, Fate, Strength},
     record::Role,
@@ -23,12 +23,8 @@ pub(super) fn decide(fates: &mut Fates) {
             Some(_) if node.is(builtin::VOLUME) => decide_volume(fates, node),
             Some(_) if node.is_terminating() => going.push((node, Evidence::UnderWay)),
             Some(_) if !has_cleanup(index, node) => {}
-            Some(_) => match what_it_installs(index, node) {
-                Some(part) => name(
-                    fates,
-                    node,
-                    format!("it installs {part}, which goes with the cluster, so its cleanup is not run"),
-                ),
+            Some(what) => match why_it_lasts(index, node, what) {
+                Some(why) => name(fates, node, why),
                 None => going.push((node, Evidence::HoldsOutside)),
             },
             None if has_unasked_finalizer(index, node) => name(
@@ -59,6 +55,26 @@ pub(super) fn decide(fates: &mut Fates) {
 
     let custom: Vec<_> = fates.with_role(Role::is_resource).into_iter().filter(|&it| index.is_custom(it)).collect();
     fates.suppliers = outside::suppliers(index, &custom);
+    take_budgets(fates);
+}
+
+/// A Pod that is evicted may have nowhere to go, and its budget would then hold up the next eviction for ever.
+fn take_budgets(fates: &mut Fates) {
+    let index = fates.index;
+    let goes = |&node: &Node| fates.suppliers.contains_key(&node) || index.owners(node).any(|owner| fates.goes(owner));
+    let drained: Nodes = index.of(builtin::NODE).filter(goes).collect();
+    for budget in index.of(builtin::DISRUPTION_BUDGET).filter(|it| !drained.is_empty() && !is_part_of_teardown(it)) {
+        let Some(selector) = LabelMatcher::new(&index.body(budget)["spec"]["selector"]) else { continue };
+        let pods = index.kind(builtin::POD).map_or(&[][..], |pods| index.nodes_in(pods, &budget.namespace));
+        let mut hosts =
+            pods.iter().filter(|it| selector.matches(&it.labels)).filter_map(|&it| outside::host(index, it));
+        let Some(host) = hosts.find(|host| drained.contains(host)) else { continue };
+        if budget.owners.is_empty() && index.catalog.mark_on(&budget).is_none() {
+            fates.take(budget, Role::Resource, Evidence::GuardsPodOn(host));
+        } else {
+            name(fates, budget, format!("it would be made again, and can hold up the drain of {host}"));
+        }
+    }
 }
 
 /// What `orphan` lists is simply left. If its deletion has begun, it is released instead.
@@ -83,9 +99,17 @@ fn decide_volume<'a>(fates: &mut Fates<'a>, volume: Node<'a>) {
     }
 }
 
-/// A network plugin, say, must outlast every cleanup.
-fn what_it_installs<'a>(index: &Index<'a>, node: Node<'a>) -> Option<Node<'a>> {
-    index.descendants([node], |_| true).into_iter().find(|it| it.is_any(&[builtin::CRD, builtin::DAEMON_SET]))
+fn why_it_lasts<'a>(index: &Index<'a>, node: Node<'a>, what: Outside) -> Option<String> {
+    // A platform keeps such an object for each node, or for a Service of its own.
+    let is_platforms = |it: &Node| builtin::is_system_namespace(&it.namespace) && index.catalog.mark_on(it).is_some();
+    let keeper = index.owners(node).find(|it| it.is(builtin::NODE) || (what == Outside::Other && is_platforms(it)));
+    if let Some(owner) = keeper {
+        return Some(format!("it would be made again for as long as {owner} exists, and goes with that"));
+    }
+    // A network plugin, say, must outlast every cleanup.
+    let mut parts = index.descendants([node], |_| true).into_iter();
+    let part = parts.find(|it| it.is_any(&[builtin::CRD, builtin::DAEMON_SET]))?;
+    Some(format!("it installs {part}, which goes with the cluster, so its cleanup is not run"))
 }
 
 fn has_unasked_finalizer(index: &Index, node: Node) -> bool {
@@ -121,8 +145,13 @@ pub fn losses(fates: &Fates) -> BTreeMap<Outside, Vec<Obj>> {
     let machines = fates.suppliers.iter().filter(|(it, _)| it.is(builtin::NODE)).flat_map(|(_, all)| all);
     let owners = index.of(builtin::NODE).flat_map(|node| index.owners(node));
     let machines: Nodes = machines.copied().chain(owners).collect();
+    let pollers = if fates.intent.decommissions() { outside::pollers(index) } else { Vec::new() };
+    let removes_records = pollers.is_empty() || pollers.iter().any(|poller| poller.why_idle.is_none());
     for (node, _) in fates.all_going().filter(|&(node, _)| fates.intent.decommissions() && fates.cleans_up(node)) {
         if let Some(what) = outside::held_by(index, node).filter(|_| has_cleanup(index, node)) {
+            if what == Outside::DnsRecords && !removes_records {
+                continue;
+            }
             losses
                 .entry(if machines.contains(&node) { Outside::Instances } else { what })
                 .or_default()

@@ -50,10 +50,19 @@ pub fn hand_over<'a>(fates: &Fates<'a>, steps: &mut Steps<'a>) {
 
 pub fn entries<'a>(fates: &Fates<'a>, steps: &mut Steps<'a>) {
     let (Fates { index, intent, .. }, Target::Entries(entries)) = (fates, &fates.intent.target) else { return };
-    for node in index.all().filter(|node| !node.is_terminating() && !is_part_of_teardown(node)) {
+    for node in
+        index.all().filter(|it| !it.is_terminating() && !is_part_of_teardown(it) && !builtin::is_bootstrapped(it))
+    {
         let reaches = |it: &&ListEntry| {
-            it.namespace.as_ref().is_none_or(|it| *it == node.namespace)
-                && it.object.as_ref().is_none_or(|it| *it == node.name)
+            let kind = &node.kind;
+            [
+                (&it.group, &kind.group),
+                (&it.kind, &kind.kind),
+                (&it.namespace, &node.namespace),
+                (&it.object, &node.name),
+            ]
+            .iter()
+            .all(|(wanted, its)| wanted.as_ref().is_none_or(|wanted| wanted == *its))
         };
         let names = |wanted| {
             entries.iter().filter(reaches).filter(|it| it.r#type == wanted).map(|it| &*it.name).collect::<Vec<_>>()

@@ -2,7 +2,7 @@
 
 use crate::{
     api::Phase,
-    index::{outside, workloads},
+    index::outside,
     model::{Kind, Work},
     plan::{
         decide::Fates,
@@ -15,7 +15,7 @@ pub fn for_pollers<'a>(fates: &Fates<'a>, steps: &mut Steps<'a>) {
     if !intent.decommissions() {
         return;
     }
-    for outside::Poller { workload, rule, wait } in outside::pollers(index) {
+    for outside::Poller { workload, rule, wait, why_idle } in outside::pollers(index) {
         let is_watched = |kind: &Kind| rule.kinds.iter().any(|pattern| pattern.matches(kind));
         // A plain Service that goes with its owner had no record.
         let watched =
@@ -25,7 +25,7 @@ pub fn for_pollers<'a>(fates: &Fates<'a>, steps: &mut Steps<'a>) {
         let mut earlier = intent.members().filter_map(|member| index.kind(member.id.group_kind()));
         let is_owed =
             !intent.history.waited_for.contains(&workload.uid) && earlier.any(|it| is_watched(it.definition()));
-        if (is_owed || !first.is_empty()) && !workloads::pods(index, workload).is_empty() {
+        if (is_owed || !first.is_empty()) && why_idle.is_none() {
             let step =
                 steps.add(Step::on(workload.object, (Stage::Finalize, Phase::DeletingResources), Work::Wait(wait)));
             steps.barrier(&first, &[step], Priority::Required);

@@ -1,8 +1,10 @@
 //! What `target.cluster` refuses, and what it leaves outside.
 
+use serde_json::json;
+
 use crate::{
     api::{Command, Finding, Reason, Remedy, is_part_of_teardown},
-    index::{Index, Node, finalizers::has_cleanup, outside, workloads},
+    index::{Index, Node, finalizers::has_cleanup, outside},
     model::builtin,
     plan::{
         decide::Fates,
@@ -35,11 +37,18 @@ pub fn own_footing(fates: &Fates) -> Findings {
         claim.or(fates.hosts_that_go(pod).first().map(Node::to_string))
     };
     if let Some(lost) = pods.iter().map(footing).collect::<Option<Vec<_>>>().as_deref().and_then(<[_]>::first) {
-        let remedy = Remedy::run("Run it from outside the cluster", [Command::teardown(["decommission"])]);
+        let remedy = Remedy::run("Run it from outside the cluster", [same_request(intent)]);
         let message = format!("teardown runs in it, and would stop before the end, since {lost} goes");
         findings.block(pods[0], Reason::OwnInstall, message, remedy.or("move it to a node that stays"));
     }
     findings
+}
+
+/// What the request spares must stay spared.
+fn same_request(intent: &Intent) -> Command {
+    let orphan: Vec<_> = intent.exceptions.iter().map(|filter| filter.spec).collect();
+    let change = if orphan.is_empty() { json!({}) } else { json!({"orphan": orphan}) };
+    Command::teardown(["decommission"]).changing(change)
 }
 
 pub fn what_stays_outside(fates: &Fates) -> Findings {
@@ -59,16 +68,16 @@ pub fn waits(fates: &Fates) -> Findings {
     if !fates.intent.decommissions() || fates.takes_nothing() {
         return findings;
     }
-    for outside::Poller { workload, rule, wait } in outside::pollers(fates.index) {
-        if workloads::pods(fates.index, workload).is_empty() {
-            let message = "it has no Pod, so what it would clean up outside the cluster stays";
+    for outside::Poller { workload, wait, why_idle, .. } in outside::pollers(fates.index) {
+        if let Some(why) = why_idle {
+            let message = format!("{why}, so what it would clean up outside the cluster stays");
+            findings.warnings.push(format!("{workload}: {message}."));
             findings.left.push(Finding::about(&workload, Reason::Kept, message, ""));
         } else {
             let seconds = wait.as_secs();
-            findings.warnings.push(format!(
-                "{workload} cleans up with no finalizer, so it is given {seconds}s for that. {}",
-                rule.note
-            ));
+            findings
+                .warnings
+                .push(format!("{workload} cleans up with no finalizer, so it is given {seconds}s for that."));
         }
     }
     findings

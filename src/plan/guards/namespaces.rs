@@ -4,10 +4,11 @@ use serde_json::json;
 
 use super::finalizers::by_finalizer;
 use crate::{
-    api::{Command, Reason, Remedy},
-    index::{Node, volumes},
+    api::{Command, Reason, Remedy, profile::Outside},
+    index::{Index, Node, outside, volumes},
     model::builtin,
     plan::{decide::Fates, finalizers, findings::Findings, intent::Target},
+    profiles::path::values,
     record::Role,
 };
 
@@ -57,9 +58,6 @@ pub fn destruction_outside(fates: &Fates) -> Findings {
     let (Fates { index, intent, .. }, mut findings) = (fates, Findings::default());
     for node in orphaned(fates).filter(|&node| !fates.is_doomed(node)) {
         let (what, remedy) = match node.kind.group_kind() {
-            builtin::SERVICE if index.body(node)["spec"]["type"] == "LoadBalancer" => {
-                ("its load balancer".into(), Remedy::run("If that may go, delete it", [Command::on("delete", &node)]))
-            }
             builtin::CLAIM => {
                 let Some(name) = volumes::name_in(index, node) else { continue };
                 let volume = volumes::of_claim(index, node);
@@ -78,7 +76,10 @@ pub fn destruction_outside(fates: &Fates) -> Findings {
                     ),
                 }
             }
-            _ => continue,
+            _ => match destroyed_with(index, node) {
+                Some(what) => (what.into(), Remedy::run("If that may go, delete it", [Command::on("delete", &node)])),
+                None => continue,
+            },
         };
         let ways = (!intent.cleans_up && !intent.has_started())
             .then(|| intent.edit("have every cleanup run", json!({"deletionPolicy": "Delete"})));
@@ -86,6 +87,24 @@ pub fn destruction_outside(fates: &Fates) -> Findings {
         findings.block(node, Reason::WouldDestroy, format!("deleting it would destroy {what}"), remedy);
     }
     findings
+}
+
+fn destroyed_with(index: &Index, node: Node) -> Option<&'static str> {
+    let has_address = |path| !values(&index.body(node), path).is_empty();
+    let is_polled =
+        |it: &outside::Poller| it.why_idle.is_none() && it.rule.kinds.iter().any(|it| it.matches(&node.kind));
+    let may_be_polled = !index.known(node).holds.is_empty();
+    match node.kind.group_kind() {
+        builtin::SERVICE if index.body(node)["spec"]["type"] == "LoadBalancer" => Some("its load balancer"),
+        builtin::INGRESS if has_address("status.loadBalancer.ingress[]") => {
+            Some("any load balancer or DNS record of its own")
+        }
+        builtin::GATEWAY if has_address("status.addresses[]") => Some("any load balancer or DNS record of its own"),
+        _ if may_be_polled && outside::held_by(index, node) == Some(Outside::DnsRecords) => {
+            outside::pollers(index).iter().any(is_polled).then_some("its DNS records")
+        }
+        _ => None,
+    }
 }
 
 /// A finalizer that is left on an object has its cleanup run. Where the namespace is terminating, that is

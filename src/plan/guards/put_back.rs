@@ -1,6 +1,5 @@
 //! A target that something would make again must not be removed: it would return without its objects.
 
-use crate::model::builtin;
 use crate::{
     api::{Command, Reason, Remedy, profile::MarkPlace},
     plan::{
@@ -32,7 +31,7 @@ pub fn owners_of_resources(fates: &Fates) -> Findings {
     for node in fates.with_role(Role::is_resource).into_iter().filter(|&node| !fates.is_doomed(node)) {
         let Some(owner) = fates.index.controller_of(node).filter(|owner| !owner.is_terminating()) else { continue };
         if fates.intent.decommissions() && !fates.goes(owner) {
-            if fates.index.known(owner).manages.is_none() && !owner.is(builtin::NODE) {
+            if fates.index.known(owner).manages.is_none() {
                 let remedy = Remedy::run("Have its owner stop making it", [Command::on("edit", &owner)])
                     .or(fates.intent.edit_to_orphan("leave it", &node));
                 findings.block(
@@ -57,14 +56,15 @@ pub fn owners_of_resources(fates: &Fates) -> Findings {
 
 /// Such a manager acts minutes or days later, so watching for an undone write would not notice it.
 pub fn manager_marks(fates: &Fates) -> Findings {
-    let marks: Vec<_> = fates.index.catalog.iter().flat_map(|(_, profile)| &profile.manager_marks).collect();
     let mut findings = Findings::default();
     let is_asked_for = |role: Role| role.is_target() || (role == Role::Namespace && fates.intent.removes_namespaces());
     for node in fates.with_role(is_asked_for).into_iter().filter(|&node| !fates.is_doomed(node)) {
-        let Some(mark) = marks.iter().find(|mark| mark.is_on(&node)) else { continue };
+        let Some(mark) = fates.index.catalog.mark_on(&node) else { continue };
         let verb = if mark.place == MarkPlace::Label { "label" } else { "annotate" };
         let unmark = Command::on(verb, &node).with([&*format!("{}-", mark.key)]);
         let remedy = Remedy::run(format!("{}. Once it has let go, remove its mark", mark.remedy), [unmark]);
+        let leave = fates.intent.decommissions().then(|| fates.intent.edit_to_orphan("leave it", &node));
+        let remedy = leave.into_iter().fold(remedy, Remedy::or);
         let message =
             format!("{} would put it back, as its mark {} shows, and cannot be suspended", mark.manager, mark.key);
         findings.block(node, Reason::PutBack, message, remedy);

@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::mentions::Identities;
 use crate::{
-    index::{IndexedKind, Node, Nodes, classes, rbac, references, serving::Serving, templates, webhooks, workloads},
-    model::{Crd, GroupKind, builtin},
+    index::{
+        Index, IndexedKind, Node, Nodes, classes, rbac, references, serving::Serving, templates, webhooks, workloads,
+    },
+    model::{Crd, GroupKind, ServiceRef, builtin},
     plan::{decide::Fates, finalizers::group_of},
+    profiles::path::values,
     text::fits,
 };
 
@@ -18,6 +22,9 @@ pub struct Footing<'f, 'a> {
     by_class: BTreeMap<Node<'a>, Nodes<'a>>,
     by_kind: HashMap<GroupKind<'a>, Vec<Need<'a>>>,
     by_finalizer: HashMap<&'a str, Vec<Need<'a>>>,
+    /// The cluster's DNS servers. The need is sure if they could not move to a node that stays.
+    resolvers: Vec<Need<'a>>,
+    identities: Identities<'a>,
 }
 
 impl<'f, 'a> Footing<'f, 'a> {
@@ -25,7 +32,8 @@ impl<'f, 'a> Footing<'f, 'a> {
         let offers = classes::offers(fates.index, |_| true).into_iter().filter(|offer| !offer.servers.is_empty());
         let by_class = offers.flat_map(|offer| offer.users.into_iter().map(move |it| (it, offer.servers.clone())));
         let (by_kind, by_finalizer) = Default::default();
-        Self { fates, serving: Serving::new(fates.index), by_class: by_class.collect(), by_kind, by_finalizer }
+        let (serving, resolvers, identities) = (Serving::new(fates.index), resolvers(fates), Identities::new(fates));
+        Self { fates, serving, by_class: by_class.collect(), by_kind, by_finalizer, resolvers, identities }
     }
 
     /// The workloads that act on an object's deletion, and the objects that it names.
@@ -115,6 +123,9 @@ impl<'f, 'a> Footing<'f, 'a> {
                 // It goes before any claim that it mounts.
                 let used = templates::needs(index, node).into_iter().filter(|it| !it.is(builtin::CLAIM));
                 next.extend(used.chain(fates.hosts_that_go(node)).map(|it| (it, true)));
+                if !self.resolvers.is_empty() && uses_cluster_dns(index, node) {
+                    next.extend(&self.resolvers);
+                }
             }
             let suppliers = fates.suppliers.get(&node).into_iter().flatten();
             going.extend(suppliers.map(|&it| (it, is_sure && node.is(builtin::NODE))));
@@ -125,26 +136,28 @@ impl<'f, 'a> Footing<'f, 'a> {
                 if index.is_custom(node) {
                     next.extend(self.named_by(node));
                 } else if node.is(builtin::SERVICE_ACCOUNT) {
-                    going.extend(self.identities(node).map(|it| (it, false)));
+                    going.extend(self.identities.of(fates, node).into_iter().map(|it| (it, false)));
                 }
             }
             pending.extend(next.into_iter().map(|(it, is_link_sure)| (it, is_sure && is_link_sure)));
         }
         going
     }
+}
 
-    /// The objects that report a cloud identity which an account is annotated with.
-    fn identities(&self, account: Node<'a>) -> impl Iterator<Item = Node<'a>> {
-        let is_identity = |text: &&str| text.len() >= 16 && !text.contains([' ', '"']);
-        let names: Vec<_> =
-            account.annotations.iter().map(|(_, it)| it).filter(is_identity).map(|it| format!("\"{it}\"")).collect();
-        let index = self.fates.index;
-        let candidates = if names.is_empty() { Vec::new() } else { self.fates.with_role(|role| role.is_resource()) };
-        candidates.into_iter().filter(move |&it| {
-            index.is_custom(it) && {
-                let status = index.body(it)["status"].to_string();
-                names.iter().any(|name| status.contains(name))
-            }
-        })
-    }
+fn resolvers<'a>(fates: &Fates<'a>) -> Vec<Need<'a>> {
+    let index = fates.index;
+    let takes_pods =
+        |node| values(&index.body(node), "spec.taints[].effect").iter().all(|it| *it == "PreferNoSchedule");
+    let stays = |&node: &Node<'a>| !fates.goes(node) && !fates.suppliers.contains_key(&node);
+    let service = ServiceRef { namespace: "kube-system".into(), name: "kube-dns".into() };
+    let servers = webhooks::behind(index, &service);
+    let can_move = !servers.is_empty() && index.of(builtin::NODE).filter(stays).any(takes_pods);
+    servers.into_iter().map(|server| (server, !can_move)).collect()
+}
+
+fn uses_cluster_dns(index: &Index, workload: Node) -> bool {
+    let spec = &templates::pod_of(index, workload)["spec"];
+    spec["dnsPolicy"] == "ClusterFirstWithHostNet"
+        || (spec["dnsPolicy"] == "ClusterFirst" && spec["hostNetwork"] != true)
 }

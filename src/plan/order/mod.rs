@@ -4,6 +4,7 @@ mod cluster;
 mod footing;
 mod graph;
 mod linker;
+mod mentions;
 mod namespaces;
 mod needs;
 mod users;
@@ -45,6 +46,9 @@ pub fn order<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, steps: Steps<'a>,
     if fates.is_cleaning_up {
         needs::link(fates, disposals, &mut linker);
         users::link(fates, &mut linker);
+    }
+    if fates.is_cleaning_up && (fates.intent.decommissions() || fates.intent.removes_namespaces()) {
+        mentions::link(fates, &mut linker);
     }
     namespaces::link(fates, &mut linker);
     if fates.intent.decommissions() {

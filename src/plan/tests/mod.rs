@@ -2,6 +2,7 @@
 
 mod approvals;
 mod cleanups;
+mod clusters;
 mod conclusions;
 mod diagnoses;
 mod disposals;

@@ -16,7 +16,7 @@ spec:
       - {group: externaldns.k8s.io, kinds: [DNSEndpoint]}
     duration: 70s
     intervalFlag: --interval
-    note: It removes DNS records only if it runs with --policy=sync.
+    unlessFlags: [--policy=upsert-only, --policy=create-only, --dry-run]
   kinds:
     - match: {group: externaldns.k8s.io, kinds: [DNSEndpoint]}
       holds: {what: DnsRecords}

@@ -1,14 +1,16 @@
 //! Which changes to objects that still exist are taken back: those that are still as we left them.
 
-use crate::model::owners;
 use std::collections::HashSet;
+
+use serde_json::json;
 
 use super::{FIELD_TAKEN, Known, Restoration, Undo, Wave};
 use crate::{
     index::Node,
     model::{
-        Mutation, Object, Uid,
-        json::{is_in_effect, narrow},
+        FIELD_MANAGER, Mutation, Object, Uid,
+        json::{is_in_effect, merge, narrow},
+        owners,
     },
     record::Action,
     restore::manifest::appliers,
@@ -46,13 +48,20 @@ fn add_for<'a>(known: &Known<'_, 'a>, node: Node<'a>, plan: &mut Restoration) {
             Action::Repair => Wave::BackendCallers,
             _ => Wave::Objects,
         };
-        let mut applied = None;
+        let (mut applied, mut mutation) = (None, change.undo.clone());
         if let Mutation::AddOwners(owners) = &change.undo {
             plan.note_owners(known, &node, owners);
         } else if let Mutation::MoveFields { from, to } = &change.undo {
             if owners::moved(index.field_owners(node), from, to).is_none() {
                 continue;
             }
+            // Putting the tool's marks back has just made them ours.
+            let ours = json!({"manager": FIELD_MANAGER, "operation": "Update", "apiVersion": node.kind.api_version()});
+            let ours = to.iter().cloned().map(|mut entry| {
+                merge(&mut entry, &ours);
+                entry
+            });
+            mutation = Mutation::MoveFields { from: from.iter().cloned().chain(ours).collect(), to: to.clone() };
         } else {
             if let Mutation::Patch { .. } = change.undo {
                 index.want(node);
@@ -75,7 +84,7 @@ fn add_for<'a>(known: &Known<'_, 'a>, node: Node<'a>, plan: &mut Restoration) {
                 applied = saved.and_then(|saved| appliers(&saved.body));
             }
         }
-        let (object, mutation) = (node.object.clone(), change.undo.clone());
+        let object = node.object.clone();
         plan.undos.push(Undo { object, action: change.action, mutation, appliers: applied, wave });
     }
 }

@@ -116,10 +116,13 @@ fn what_has_no_controller() {
     cluster.create(object("old.example/v1", "Relic", "default", "a"));
     cluster.cli(&["scan", "--all", "--fail-on", "leftovers"]).exits(0).says("Perhaps left behind").says("its 1 object");
     round_trip(&cluster, &relics, "UnservedCRD", false);
-    let mut its_webhook = webhook_calling(&service_for("old", "gone"), "relics", "batch");
-    its_webhook["webhooks"][0]["name"] = "check.old.example".into();
-    cluster.create(its_webhook);
-    assert!(leftovers(&cluster).iter().any(|it| it.id() == relics.id() && it["sure"] == true));
+    // A company's other tools have webhooks under its domain too.
+    for (name, guarded, is_sure) in [("other", "batch", false), ("relics", "old.example", true)] {
+        let mut webhook = webhook_calling(&service_for("old", "gone"), name, guarded);
+        webhook["webhooks"][0]["name"] = "check.old.example".into();
+        cluster.create(webhook);
+        assert!(leftovers(&cluster).iter().any(|it| it.id() == relics.id() && it["sure"] == is_sure));
+    }
 
     let classes = [
         object("storage.k8s.io/v1", "StorageClass", "", "old").with(json!({"provisioner": "disk.lost.example"})),
@@ -195,4 +198,48 @@ fn a_removal_names_what_a_scan_would_find_afterwards() {
     let found: Vec<_> = leftovers(&cluster).iter().map(Value::id).collect();
     assert_eq!(found, [admin.id(), tainted.id(), role.id()]);
     assert!(found.iter().all(|id| named.contains(id)), "{named:?}");
+}
+
+#[test]
+fn an_entry_is_taken_only_from_the_objects_that_the_scan_listed() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let finalizer = "cleanup.old.example/protect";
+    let served = cluster.create(widget("default", "served").holding(&[finalizer]));
+    cluster.create_all((0..70).map(|number| config_map("default", &format!("held-{number}")).holding(&[finalizer])));
+    let dead = webhook_calling(&service_for("old", "gone"), "pair", "batch");
+    let alive = |name| {
+        dead["webhooks"][0]
+            .with(json!({"name": name, "clientConfig": {"service": null, "url": "https://127.0.0.1:1/"}}))
+    };
+    let mixed =
+        json!({"kind": "MutatingWebhookConfiguration", "webhooks": [dead["webhooks"][0], alive("b.example.com")]});
+    let mixed = cluster.create(dead.with(mixed));
+    let namesake = cluster.create(dead.with(json!({"webhooks": [alive("pair.example.com")]})));
+
+    for name in [&format!("finalizer:{finalizer}"), "webhook:pair/pair.example.com"] {
+        cluster.cli(&["remove", name, "--orphan", "--yes"]).exits(0);
+    }
+    assert_eq!((leftovers(&cluster), cluster.get(&mixed.id()).items("/webhooks").len()), (vec![], 1));
+    assert!(cluster.get(&served.id()).finalizers().contains(&finalizer));
+    assert_eq!(cluster.get(&namesake.id()), namesake);
+}
+
+#[test]
+fn a_gate_fails_where_it_cannot_look_and_not_for_a_product_that_is_only_broken() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let marks = json!({"metadata": {"labels": {"app": "widget"}}});
+    cluster.create(webhook_calling(&service_for("widget-system", "renamed"), "widget", "batch").with(marks));
+    cluster.cli(&["scan", "--fail-on", "leftovers"]).exits(0).says("may need repair instead");
+
+    cluster.create_all([
+        object("v1", "ServiceAccount", "default", "viewer"),
+        role("lists-crds", "apiextensions.k8s.io").with(json!({"rules": [writing("apiextensions.k8s.io", &["*"])]})),
+        binding("viewer", "lists-crds", &[("default", "viewer")]),
+    ]);
+    let viewer = cluster.kubeconfig_of_account("default", "viewer").display().to_string();
+    wait_until("it may scan", || cluster.cli(&["scan", "--kubeconfig", &viewer]).code == Some(0));
+    let refusal = cluster.cli(&["scan", "--kubeconfig", &viewer, "--fail-on", "leftovers"]).exits(3).stderr;
+    assert!(refusal.contains("may have been missed"), "{refusal}");
 }

@@ -76,8 +76,10 @@ fn it_says_beforehand_that_it_would_take_its_own_node_or_a_controllers() {
     let ours = json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "teardown"}}, "spec": {"nodeName": "spot"}});
     cluster.create(pod(OPERATOR_NAMESPACE, "teardown").with(ours));
 
-    let teardown = cluster.submit("all", &whole(&cluster));
-    assert!(teardown.is_blocked("OwnInstall").text("/remedy").contains("from outside the cluster"));
+    let spares = format!("{}\norphan: [{{kind: pvc, namespace: default}}]", whole(&cluster));
+    let teardown = cluster.submit("all", &spares);
+    let remedy = teardown.is_blocked("OwnInstall").text("/remedy").to_owned();
+    assert!(remedy.contains("from outside the cluster") && remedy.contains("pvc"), "{remedy}");
     assert!(teardown.is_blocked("DependencyCycle").text("/message").contains("machines-controller"));
     assert!(teardown.writes().is_empty());
 

@@ -149,13 +149,13 @@ fn a_record_in_a_later_format_keeps_a_run_out() {
         let first = paused(cluster, proxy, tiny, "PATCH", &tiny.workload_path());
         let head = cluster.get(&format!("Secret/{}", first.status().text("/record")));
         let mut later = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        later.write_all(b"{\"teardownBackup\":3}\n").unwrap();
+        later.write_all(b"{\"teardownBackup\":99}\n").unwrap();
         let end = BASE64_STANDARD.encode(later.finish().unwrap());
         cluster.patch(&head.id(), json!({"data": {"parts": "", "end": end}}));
 
         let refusal = cluster.run(first.run_command(&[])).exits(1).stderr;
 
-        assert!(refusal.contains("it has format 3") && first.writes().is_empty(), "{refusal}");
+        assert!(refusal.contains("it has format 99") && first.writes().is_empty(), "{refusal}");
         cluster.delete(&first.id);
         wait_until("the operator gives up its call", || proxy.hanging() == 0);
         proxy.release();

@@ -1012,10 +1012,11 @@ spec:
                           self.group.matches('[a-zA-Z0-9]'))
                     maxItems: 32
                     type: array
-                  note:
-                    default: ""
-                    description: What the cleanup does and does not do, in plain words. The plan shows it.
-                    type: string
+                  unlessFlags:
+                    description: Flags, such as --policy=upsert-only, with any of which it cleans up nothing.
+                    items:
+                      type: string
+                    type: array
                   workloads:
                     description: >-
                       Label sets, any of which marks a workload that does the cleanup. Without one,

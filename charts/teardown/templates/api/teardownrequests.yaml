@@ -525,6 +525,17 @@ spec:
                     description: Instead of anything else, these entries. The objects that have them stay.
                     items:
                       properties:
+                        group:
+                          description: Only on objects of this API group. The core group is "".
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        kind:
+                          description: Only on objects of this kind.
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
                         name:
                           description: >-
                             The finalizer, the taint's key, the webhook's name, the account as
