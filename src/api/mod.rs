@@ -9,16 +9,15 @@ mod status;
 
 use std::sync::Arc;
 
-use kube::CustomResourceExt;
-
-use crate::model::{Kind, Object, builtin, group_of_crd};
-
 pub use finding::{Finding, Reason};
+use kube::CustomResourceExt;
 pub use profile::TeardownProfile;
 pub use remedy::{Command, Remedy, Way};
 pub use request::*;
 pub use rules::{check_change, check_request};
 pub use status::*;
+
+use crate::model::{Kind, Object, builtin, group_of_crd};
 
 pub const GROUP: &str = "teardown.dev";
 pub const API_VERSION: &str = "teardown.dev/v1alpha1";

@@ -29,7 +29,10 @@ pub fn find<'a>(index: &Index<'a>, unserved: &[Leftover<'a>]) -> Vec<Leftover<'a
     {
         for finalizer in node.object.finalizers.iter().filter(|it| !builtin::is_kubernetes_finalizer(it)) {
             let domain = builtin::finalizer_domain(finalizer);
-            let is_clouds = builtin::is_kubernetes_domain(domain) && !index.is_custom(node);
+            // The projects under x-k8s.io are products like any other.
+            let is_clouds = builtin::is_kubernetes_domain(domain)
+                && !builtin::is_within(domain, "x-k8s.io")
+                && !index.is_custom(node);
             if !is_clouds
                 && !*verdicts
                     .entry((finalizer, node.object.kind.group_kind()))

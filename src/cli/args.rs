@@ -1,8 +1,8 @@
-use super::answers::Answers;
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
+use super::answers::Answers;
 use crate::cluster::DEFAULT_CONCURRENCY;
 
 /// Removes Kubernetes operators and namespaces in the right order, and says what is stuck and why.

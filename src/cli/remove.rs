@@ -1,6 +1,5 @@
 //! `remove` and `decommission`, which write their own requests.
 
-use crate::api::{Target, WholeCluster};
 use serde_json::json;
 
 use super::{
@@ -13,7 +12,7 @@ use super::{
     run::{Job, carry_out},
 };
 use crate::{
-    api::{Command, CrdPolicy, DeletionPolicy, InUsePolicy, RequestSpec},
+    api::{Command, CrdPolicy, DeletionPolicy, InUsePolicy, RequestSpec, Target, WholeCluster},
     observe,
     record::Milestone,
     scan::{Suggestion, request_name},

@@ -1,12 +1,11 @@
 //! `restore`.
 
-use super::ask::confirm;
-use crate::cluster;
 use serde_json::json;
 
 use super::{
     Failure,
     args::{self, Connection, Output},
+    ask::confirm,
     connect::{Session, catalog},
     interrupted,
     live::{bar, reading},
@@ -15,7 +14,7 @@ use super::{
     render, show,
 };
 use crate::{
-    observe,
+    cluster, observe,
     record::{Entry, FileStore, Milestone, Store},
     restore,
     text::counted,

@@ -1,14 +1,15 @@
 //! `plan` and `run`.
 
-use super::{answers::Answers, args::Running, ask, backups::Backup};
-use crate::{record::Asker, report::statement::Statement};
 use std::path::Path;
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
     Failure,
-    args::{self, Connection, Output, PlanOutput},
+    answers::Answers,
+    args::{self, Connection, Output, PlanOutput, Running},
+    ask,
+    backups::Backup,
     connect::{Session, catalog},
     interrupted,
     invocation::as_typed,
@@ -24,8 +25,8 @@ use crate::{
     observe,
     plan::Plan,
     profiles::Catalog,
-    record::RecordError,
-    report::Standing,
+    record::{Asker, RecordError},
+    report::{Standing, statement::Statement},
     text::counted,
 };
 

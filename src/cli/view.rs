@@ -1,30 +1,24 @@
 //! `scan` and `status`.
 
-use super::lookup::{self, look_around};
-use super::{
-    args::{FailOn, ReportOutput},
-    records,
-};
-use crate::{
-    observe,
-    record::{FileStore, RecordWriter, Store},
-    report::statement::{Log, Statement},
-    text::counted,
-};
 use futures::StreamExt;
 
 use super::{
     Failure,
-    args::{self, Connection, Output},
+    args::{self, Connection, FailOn, Output, ReportOutput},
     connect::Session,
     live::{Live, reading},
-    print, print_json, render,
+    lookup::{self, look_around},
+    print, print_json, records, render,
 };
 use crate::{
     api::{self, Phase, RequestStatus},
     cluster::{self, Change, Depth, Query},
     controller::status_of,
     model::Obj,
+    observe,
+    record::{FileStore, RecordWriter, Store},
+    report::statement::{Log, Statement},
+    text::counted,
 };
 
 pub async fn scan(connection: &Connection, args: args::Scan) -> Result<(), Failure> {

@@ -13,19 +13,18 @@ mod write;
 
 use std::sync::Arc;
 
+pub use access::{lacking, whoami};
 use bytes::Bytes;
+pub use discovery::discover;
+pub use fence::Fence;
 use http::{HeaderValue, header};
 use k8s_openapi::jiff::Timestamp;
 use kube::{
     Config,
     runtime::events::{Recorder, Reporter},
 };
-use tower::ServiceExt;
-
-pub use access::{lacking, whoami};
-pub use discovery::discover;
-pub use fence::Fence;
 pub use query::{Depth, Query};
+use tower::ServiceExt;
 pub use watch::{Change, watch, watch_from};
 pub use write::{Creating, Propagation};
 

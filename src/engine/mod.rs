@@ -6,8 +6,6 @@ mod places;
 mod reverts;
 mod stage;
 
-use crate::record::{Asker, Entry};
-use crate::{model::Identity, record::Role};
 use std::{collections::BTreeSet, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
@@ -19,11 +17,11 @@ use crate::{
     backoff::Backoff,
     cluster::Cluster,
     metrics::METRICS,
-    model::{ApiError, Snapshot, Uid, Wake, builtin},
+    model::{ApiError, Identity, Snapshot, Uid, Wake, builtin},
     observe::Observer,
     plan::{self, History, Input, Plan},
     profiles::Catalog,
-    record::{Milestone, RecordError, RecordWriter},
+    record::{Asker, Entry, Milestone, RecordError, RecordWriter, Role},
     report::Standing,
 };
 

@@ -1,6 +1,5 @@
 //! Hands one stage of a plan to the executor, and shows its progress.
 
-use crate::record::Entry;
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     time::Duration,
@@ -16,7 +15,7 @@ use crate::{
     metrics::METRICS,
     model::{Uid, Work, builtin},
     plan::{Plan, Stage, Step},
-    record::Action,
+    record::{Action, Entry},
     report::Standing,
 };
 

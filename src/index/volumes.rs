@@ -1,11 +1,12 @@
 //! Claims, their volumes, and who uses either.
 
-use crate::profiles::path::values;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Index, Node, templates};
-use crate::model::builtin::{self, CLAIM, VOLUME};
+use crate::{
+    model::builtin::{self, CLAIM, VOLUME},
+    profiles::path::values,
+};
 
 /// The volume that a claim is bound to.
 pub fn of_claim<'a>(index: &Index<'a>, claim: Node<'a>) -> Option<Node<'a>> {

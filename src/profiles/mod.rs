@@ -3,7 +3,6 @@
 pub mod path;
 mod validate;
 
-use crate::api::profile::Holds;
 use std::{
     collections::BTreeMap,
     sync::{Arc, LazyLock},
@@ -13,7 +12,7 @@ use serde_json::Value;
 pub use validate::ProfileError;
 
 use crate::{
-    api::profile::*,
+    api::profile::{Holds, *},
     model::{GroupKind, Kind, Obj, Object, Pairs},
     text::fits,
 };

@@ -5,18 +5,19 @@ mod operators;
 mod request;
 mod stuck;
 
-use crate::{api::Command, index::Node};
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-pub use self::leftovers::Leftover;
 use self::operators::{Found, objects_of};
-pub use self::request::{Suggestion, request_name};
+pub use self::{
+    leftovers::Leftover,
+    request::{Suggestion, request_name},
+};
 use crate::{
-    api::{Finding, HelmRelease},
+    api::{Command, Finding, HelmRelease},
     index::{
-        Index, helm,
+        Index, Node, helm,
         workloads::{self, Health},
     },
     model::{ApiError, Snapshot, Wanted, builtin},

@@ -1,11 +1,10 @@
-use crate::api::profile::Outside;
 use std::collections::{BTreeMap, BTreeSet};
 
 use console::{measure_text_width, style};
 
 use super::{FEW, findings, heading, more, paragraph, tally, tally_line};
 use crate::{
-    api::{Finding, Phase, PlanSummary, RequestSpec},
+    api::{Finding, Phase, PlanSummary, RequestSpec, profile::Outside},
     model::{Obj, builtin},
     plan::{Plan, Step},
     record::Action,

@@ -1,12 +1,10 @@
-use super::{FEW, more};
-use crate::api::Command;
-use crate::scan::Leftover;
 use console::{Alignment, measure_text_width, pad_str, style};
 
-use super::{findings, paragraph};
+use super::{FEW, findings, more, paragraph};
 use crate::{
+    api::Command,
     cli::invocation::as_typed,
-    scan::{Operator, Scan},
+    scan::{Leftover, Operator, Scan},
     text::{inert, some_of},
 };
 

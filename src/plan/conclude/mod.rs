@@ -8,9 +8,8 @@ mod questions;
 pub use plan::Plan;
 pub use questions::Question;
 
-use super::decide::cluster;
 use super::{
-    decide::Fates,
+    decide::{Fates, cluster},
     diagnose::Stuck,
     findings::Findings,
     order::Graph,

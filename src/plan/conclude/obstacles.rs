@@ -12,8 +12,7 @@ use crate::{
         findings::Findings,
         order::Graph,
     },
-    record::Action,
-    record::Role,
+    record::{Action, Role},
 };
 
 /// Root causes first.

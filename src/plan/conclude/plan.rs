@@ -1,9 +1,5 @@
 //! The finished plan, and the ways to sum it up.
 
-use crate::{
-    api::profile::Outside,
-    text::{inert, some_of},
-};
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     time::Duration,
@@ -13,10 +9,11 @@ use sha2::{Digest, Sha256};
 
 use super::{Question, backup::Unsaved};
 use crate::{
-    api::{Count, Finding, LIST_CAP, PlanSummary, Reason},
+    api::{Count, Finding, LIST_CAP, PlanSummary, Reason, profile::Outside},
     model::{GroupKind, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
     plan::step::{Stage, Step},
     record::{Action, Change, Entry, Milestone, Record, Role, Spared},
+    text::{inert, some_of},
 };
 
 #[derive(Default, Debug)]

@@ -22,10 +22,9 @@ pub use leftovers::calls_install;
 pub use protection::why_spared;
 
 use super::{fate::Evidence, intent::Intent, select::Selection};
-use crate::index::volumes;
 use crate::{
     api::CrdPolicy,
-    index::{Index, Node, Nodes, gitops, references},
+    index::{Index, Node, Nodes, gitops, references, volumes},
     model::builtin,
     record::{Milestone, Role, Spared},
 };

@@ -1,11 +1,11 @@
 //! Names what stays and may belong to the product. None of these hints is enough to remove anything.
 
-use crate::audit;
 use std::collections::BTreeSet;
 
 use super::{Fates, users};
 use crate::{
     api::is_part_of_teardown,
+    audit,
     index::{
         Node, Nodes, helm, naming, rbac,
         serving::{Claim, Serving},

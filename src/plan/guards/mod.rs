@@ -14,9 +14,9 @@ mod sharing;
 mod users;
 mod visibility;
 
-use super::{decide::Fates, findings::Findings};
-
 pub use cluster::wrong_cluster;
+
+use super::{decide::Fates, findings::Findings};
 
 type Guard = fn(&Fates) -> Findings;
 

@@ -1,7 +1,6 @@
 //! Adds edges between objects, rather than between steps.
 
-use std::collections::{BTreeMap, hash_map::Entry};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, hash_map::Entry};
 
 use crate::{
     api::Phase,

@@ -94,6 +94,9 @@ fn what_has_no_controller() {
     cluster.create_all([widget("default", "healthy"), secret("default", "healthy").holding(&[WIDGET_FINALIZER])]);
     assert_eq!(leftovers(&cluster), [Value::Null; 0]);
 
+    let queued = cluster.create(config_map("default", "queued").holding(&["queue.x-k8s.io/managed"]));
+    round_trip(&cluster, &queued, "UnservedFinalizer", false);
+
     cluster.create(namespace("shop"));
     let [held, elsewhere] = ["shop", "default"]
         .map(|it| cluster.create(secret(it, "held").holding(&["vault.old.example/protect", "orphan"])));
