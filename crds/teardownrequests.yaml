@@ -222,7 +222,7 @@ spec:
                 nullable: true
                 properties:
                   fieldManager:
-                    description: The name under which the next tool applies, such as argocd-controller.
+                    description: The name under which the next tool applies, as managed fields show it.
                     maxLength: 128
                     minLength: 1
                     type: string

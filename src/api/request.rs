@@ -226,7 +226,7 @@ pub enum EntryType {
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct HandOver {
-    /// The name under which the next tool applies, such as argocd-controller.
+    /// The name under which the next tool applies, as managed fields show it.
     #[schemars(length(min = 1, max = 128))]
     pub field_manager: String,
 }

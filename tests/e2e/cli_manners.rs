@@ -100,7 +100,7 @@ fn it_finds_the_cluster_as_kubectl_does_or_says_in_one_line_why_not() {
     assert!(requests.try_recv().is_err(), "loopback is never proxied");
 
     let as_plugin = format!("mkdir -p bin; ln -sf {BINARY} bin/kubectl-teardown; PATH=$PWD/bin:$PATH kubectl teardown");
-    shell(&format!("{as_plugin} scan")).exits(0).says("kubectl teardown scan example.com");
+    shell(&format!("{as_plugin} scan")).exits(0).says("kubectl teardown remove example.com");
     shell(&format!("{as_plugin} run --help")).exits(0).says("Usage: kubectl teardown run").says("Examples:");
     shell("teardown completions bash >done; bash -c '. ./done; complete -p teardown'").exits(0).says("_teardown");
     shell("teardown scan example.com | teardown plan -f -").exits(0).says("1 CustomResourceDefinition");

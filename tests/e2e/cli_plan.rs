@@ -168,9 +168,8 @@ fn hostile_names_and_messages_stay_text() {
 
     let mut commands = scan.stdout.lines().filter_map(|line| line.strip_prefix("        "));
     assert!(!commands.any(|command| command.starts_with("kubectl &&")), "{}", scan.stdout);
-    let command = scan.stdout.lines().find(|line| line.trim().starts_with("teardown scan") && line.contains("touch"));
-    cluster.run(cluster.shell(command.unwrap())).exits(0);
-    let written = yaml(&std::fs::read_to_string(cluster.dir().join("request.yaml")).unwrap());
+    let command = scan.stdout.lines().find(|line| line.trim().starts_with("teardown remove") && line.contains("touch"));
+    let written = yaml(&cluster.run(cluster.shell(&format!("{} -o yaml", command.unwrap()))).exits(0).stdout);
     assert_eq!(written["spec"]["target"]["resources"][0]["name"], shell_syntax);
     assert!(!cluster.dir().join("ran").exists());
 

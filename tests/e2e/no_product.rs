@@ -36,9 +36,16 @@ fn the_engine_names_no_product() {
     let names: Vec<_> = names.chain(ALIASES).collect();
     let names_one = |line: &str| {
         let line = line.to_lowercase().replace("cargo", "").replace(['_', ' '], "-");
-        names.iter().any(|name| line.contains(name) || line.contains(&name.replace('-', "")))
+        // This one is part of many words, so it counts only alone.
+        let is_alone = |name| line.split(|c: char| !c.is_alphanumeric()).any(|word| word == name);
+        names.iter().any(|&name| match name {
+            "ack" => is_alone(name),
+            _ => line.contains(name) || line.contains(&name.replace('-', "")),
+        })
     };
-    assert!(names_one("fn isFluxObject()") && names_one("CERT_MANAGER"));
+    assert!(
+        names_one("fn isFluxObject()") && names_one("CERT_MANAGER") && names_one("ACK_GROUP") && !names_one("backup")
+    );
 
     let mut mentions = Vec::new();
     for path in sources.iter().filter(|path| !path.ends_with("tests.rs")) {
