@@ -6,7 +6,7 @@ use super::Fates;
 use crate::{
     api::{is_part_of_teardown, profile::Outside},
     index::{Index, Node, Nodes, finalizers::has_cleanup, labels::LabelMatcher, outside, rbac, volumes},
-    model::{Obj, builtin},
+    model::{GroupKind, Obj, OwnerReference, builtin},
     plan::fate::{Evidence, Fate, Strength},
     record::Role,
 };
@@ -46,8 +46,9 @@ pub(super) fn decide(fates: &mut Fates) {
         .iter()
         .flat_map(|&(node, _)| makers(index, node).into_iter().map(move |it| (it, Evidence::WouldRemake(node))));
     for (node, evidence) in going.iter().copied().chain(makers) {
-        let is_collected =
-            node.is_any(&builtin::WORKLOADS) && index.owners(node).any(|it| it.is_any(&builtin::WORKLOADS));
+        // By the reference, since an owner that has just gone leaves its Pods to the garbage collector too.
+        let is_workload = |it: &OwnerReference| builtin::WORKLOADS.contains(&GroupKind::of(&it.api_version, &it.kind));
+        let is_collected = node.is_any(&builtin::WORKLOADS) && node.owners.iter().any(is_workload);
         if !is_collected && !is_part_of_teardown(&node) {
             fates.take(node, Role::Resource, evidence);
         }

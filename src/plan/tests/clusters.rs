@@ -100,6 +100,18 @@ fn a_provisioner_whose_dns_has_nowhere_to_go_is_a_cycle() {
     assert_eq!(world.and([node("fixed")]).plan(WHOLE).blockers, []);
 }
 
+#[test]
+fn a_pod_whose_owner_has_just_gone_is_left_to_the_garbage_collector() {
+    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "gone", "uid": "gone"});
+    let mounting =
+        |name| pod("apps", name).set("spec.volumes", json!([{"persistentVolumeClaim": {"claimName": "data"}}]));
+    let pods = [mounting("bare"), mounting("owned").set("metadata.ownerReferences", json!([owner]))];
+    let plan = cluster(pods).and([object("v1", "PersistentVolumeClaim", "apps", "data")]).plan(WHOLE);
+    let deletes =
+        |name: &str| plan.steps.iter().any(|it| it.deletes() && it.object.as_ref().is_some_and(|it| it.name == name));
+    assert_eq!(["bare", "owned", "data"].map(deletes), [true, false, true]);
+}
+
 fn publishing(args: &[&str]) -> World {
     let dns = deployment("system", "dns").set("metadata.labels.app", json!("external-dns"));
     let hostname = json!({"external-dns.alpha.kubernetes.io/hostname": "shop.example.com"});
