@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
-    TextEncoder, core::Collector, exponential_buckets,
+    TextEncoder, core::Collector,
 };
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| Metrics::new().expect("metric names are valid and distinct"));
@@ -30,7 +30,7 @@ impl Metrics {
             Ok(collector)
         }
         let registry = Registry::new_custom(Some("teardown".into()), None)?;
-        let buckets = exponential_buckets(0.05, 3.0, 11)?;
+        let buckets = vec![0.05, 0.15, 0.5, 1.5, 5.0, 15.0, 60.0, 120.0, 300.0, 900.0, 3600.0];
         let timing = |name, help| HistogramOpts::new(name, help).buckets(buckets.clone());
         let r = &registry;
         Ok(Self {

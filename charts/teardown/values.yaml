@@ -21,6 +21,7 @@ log:
   format: json
 
 # Where /metrics, /healthz and /readyz are served. On an IPv6 cluster, set the host to "[::]".
+# The operator is not root, so the port must be 1024 or higher.
 listen:
   host: 0.0.0.0
   port: 8080

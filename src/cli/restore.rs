@@ -71,7 +71,8 @@ pub async fn restore(connection: &Connection, args: args::Restore) -> Result<(),
     bar.finish_and_clear();
 
     if !outcome.put_back.is_empty() {
-        let (by, uids) = (cluster::whoami(&cluster).await, std::mem::take(&mut outcome.put_back));
+        let (by, uids) =
+            (cluster::whoami(&cluster).await.map(|user| user.username), std::mem::take(&mut outcome.put_back));
         if let Err(error) = writer.append(vec![Entry::PutBack { at: cluster.now(), by, uids }]).await {
             tracing::warn!("a report will not show this restore: {error}");
         }

@@ -173,7 +173,7 @@ pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup,
         lease.follow(record);
     }
     let had_succeeded = backup.settle(&cluster_id, &job.name, &spec)?;
-    let asker = crate::cluster::whoami(&cluster).await.map(Asker::User);
+    let asker = crate::cluster::whoami(&cluster).await.map(|user| Asker::User(user.username));
     let (writer, backup) = (backup.writer, backup.path.display().to_string());
     let request = Request {
         name: job.name.clone(),

@@ -1,5 +1,6 @@
 //! Asks the API server what the caller may do.
 
+use serde::Deserialize;
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
@@ -48,10 +49,16 @@ async fn may(
     Ok(serde_json::from_slice::<Value>(&answer)?["status"]["allowed"] == true)
 }
 
-/// The caller's name, as the API server knows it. Nothing, if it will not say.
-pub async fn whoami(cluster: &Cluster) -> Option<String> {
+#[derive(Deserialize)]
+pub struct User {
+    pub username: String,
+    pub uid: Option<String>,
+}
+
+/// The caller, as the API server knows it. Nothing, if it will not say.
+pub async fn whoami(cluster: &Cluster) -> Option<User> {
     let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
     let answer =
         cluster.send(call::review("/apis/authentication.k8s.io/v1/selfsubjectreviews", &review).ok()?).await.ok()?;
-    Some(serde_json::from_slice::<Value>(&answer).ok()?["status"]["userInfo"]["username"].as_str()?.into())
+    User::deserialize(&serde_json::from_slice::<Value>(&answer).ok()?["status"]["userInfo"]).ok()
 }

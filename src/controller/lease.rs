@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api,
-    cluster::{Cluster, Depth, Fence, Query},
+    cluster::{Cluster, Depth, Fence, Query, whoami},
     model::{ApiError, Object, builtin},
 };
 
@@ -54,15 +54,28 @@ impl Lease {
         let query = Query::all(&builtin::leases()).within(&self.namespace).named(NAME).at(Depth::Whole);
         let written = match self.cluster.read(&query).await? {
             Some(current) if !self.is_free(&current) => return Ok(false),
-            Some(current) => self.cluster.patch(&current, json!({ "spec": spec }), true).await,
+            Some(current) => {
+                let metadata = json!({"ownerReferences": self.owners().await});
+                self.cluster.patch(&current, json!({"metadata": metadata, "spec": spec}), true).await
+            }
             None if self.held.is_some() => return Ok(false),
             None => {
                 let labels = json!({api::OWN_LABEL.0: api::OWN_LABEL.1});
-                let metadata = json!({"name": NAME, "namespace": self.namespace, "labels": labels});
+                let owners = self.owners().await;
+                let metadata =
+                    json!({"name": NAME, "namespace": self.namespace, "labels": labels, "ownerReferences": owners});
                 self.cluster.create(&builtin::leases(), &json!({"metadata": metadata, "spec": spec})).await.map(Some)
             }
         };
         Ok(self.hold(written?))
+    }
+
+    /// An uninstall takes our rights before it stops us, so we cannot release the Lease then. It goes with
+    /// our account instead, without which we can write nothing more.
+    async fn owners(&self) -> Option<Value> {
+        let user = whoami(&self.cluster).await?;
+        let name = user.username.strip_prefix(&format!("system:serviceaccount:{}:", self.namespace))?;
+        Some(json!([{"apiVersion": "v1", "kind": "ServiceAccount", "name": name, "uid": user.uid?}]))
     }
 
     fn hold(&mut self, lease: Option<Object>) -> bool {

@@ -153,7 +153,7 @@ impl Teardown {
             return Ok(Flow::Again);
         }
         self.describe(plan);
-        self.report(host, Standing::Active);
+        self.report(host, plan.awaited.clone().map_or(Standing::Active, Standing::Waiting));
         let outcome = self.execute(host, plan, stage).await?;
         if outcome.was_interrupted && outcome.done.is_empty() {
             sleep_until(began + MIN_INTERVAL).await;
@@ -180,16 +180,9 @@ impl Teardown {
         });
         let skipped_before = writer.record().map_or(0, |record| record.skipped.len());
         let entries = plan.entries(stage, request.spec.cleans_up(), writer.record());
-        // A deletion cannot be taken back, so it is on record even if the run never sees it end.
-        let started = writer.record().map(|record| record.header.started.as_second());
-        let mut begun = std::collections::BTreeMap::<_, Vec<_>>::new();
-        for (action, object) in plan.steps.iter().filter_map(|step| step.lasting()).filter(|(it, _)| it.removes()) {
-            let at = object.deleted.filter(|at| started.is_some_and(|started| at.as_second() >= started));
-            if let Some(at) = at.filter(|_| self.begun.insert(object.uid.clone())) {
-                begun.entry((at.min(self.cluster.now()), action)).or_default().push(object.uid.clone());
-            }
+        if let Some(record) = writer.record() {
+            self.unlogged.extend(stage::begun(plan, record.header.started, self.cluster.now(), &mut self.begun));
         }
-        self.unlogged.extend(begun.into_iter().map(|((at, action), uids)| Entry::Done { at, action, uids }));
         let kept = plan.kept.iter().filter(|_| header.is_some()).cloned().map(Entry::Kept).collect::<Vec<_>>();
         writer.append(header.into_iter().chain(kept).chain(self.unlogged.drain(..)).chain(entries).collect()).await?;
         for finding in writer.record().iter().flat_map(|record| &record.skipped).skip(skipped_before) {

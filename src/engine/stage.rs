@@ -65,7 +65,7 @@ pub async fn run(
         if status.phase != Some(phase) || (progress.removed > 0 && reported_at.elapsed() > REPORT_EVERY) {
             (status.phase, reported_at) = (Some(phase), Instant::now());
             status.set_progress(plan.removed + progress.removed, total);
-            if progress.removed > 0 && !status.stuck.is_empty() {
+            if !done.is_empty() && !status.stuck.is_empty() {
                 status.set_stuck(&still_stuck(plan, done));
             }
             status.conclude(&Standing::Active, Timestamp::now());
@@ -76,6 +76,19 @@ pub async fn run(
     let entry =
         |((second, action), uids)| Entry::Done { at: Timestamp::from_second(second).unwrap_or_default(), action, uids };
     (outcome, log.into_iter().map(entry).collect())
+}
+
+/// A deletion cannot be taken back, so it is on record even if the run never sees it end. `logged` has the
+/// objects of which the record says so already.
+pub fn begun(plan: &Plan, started: Timestamp, now: Timestamp, logged: &mut HashSet<Uid>) -> Vec<Entry<'static>> {
+    let mut begun = BTreeMap::<_, Vec<_>>::new();
+    for (action, object) in plan.steps.iter().filter_map(Step::lasting).filter(|(action, _)| action.removes()) {
+        let at = object.deleted.filter(|at| at.as_second() >= started.as_second());
+        if let Some(at) = at.filter(|_| logged.insert(object.uid.clone())) {
+            begun.entry((at.min(now), action)).or_default().push(object.uid.clone());
+        }
+    }
+    begun.into_iter().map(|((at, action), uids)| Entry::Done { at, action, uids }).collect()
 }
 
 fn job<'a>(step: &'a Step, held: &BTreeSet<Uid>) -> Job<'a> {
@@ -119,7 +132,8 @@ impl<'a> Progress<'a> {
 
 /// The plan's stuck objects, less those that these steps have seen gone.
 fn still_stuck(plan: &Plan, done: &[usize]) -> Vec<Finding> {
-    let removals = done.iter().map(|&index| &plan.steps[index]).filter(|step| step.action.is_some_and(Action::removes));
+    let sees_it_go = |step: &&Step| step.work == Work::AwaitGone || step.action.is_some_and(Action::removes);
+    let removals = done.iter().map(|&index| &plan.steps[index]).filter(sees_it_go);
     let gone: HashSet<_> =
         removals.filter_map(|step| step.object.as_ref()).map(|o| (&o.kind.kind, &o.namespace, &o.name)).collect();
     plan.stuck.iter().filter(|stuck| !gone.contains(&(&stuck.kind, &stuck.namespace, &stuck.name))).cloned().collect()

@@ -17,9 +17,11 @@ pub async fn ready_contents(
     kinds: &[Arc<Kind>],
 ) -> Result<Option<Vec<Obj>>, ApiError> {
     let list = async |kind| cluster.list(&Query::all(kind).within(&namespace.name).at(Depth::Whole)).await;
-    let mut lists = join_all(kinds.iter().map(list)).await;
-    // A kind that has gone since has no objects.
-    lists.retain(|list| !list.as_ref().is_err_and(|error| error.code() == Some(404)));
+    let lists = join_all(kinds.iter().map(list)).await;
+    // The kind has gone since, or is served at another version. Only a new look can tell which.
+    if lists.iter().any(|list| list.as_ref().is_err_and(|error| error.code() == Some(404))) {
+        return Ok(None);
+    }
     let lists: Vec<_> = lists.into_iter().collect::<Result<_, _>>()?;
     if lists.iter().flatten().any(|object| builtin::must_precede_namespace(object)) {
         return Ok(None);

@@ -20,6 +20,8 @@ pub struct Findings {
     /// What is left, or may be, and has no verdict to say so: it cannot be read, or is outside the cluster.
     pub left: Vec<Finding>,
     pub doubts: Vec<Doubt>,
+    /// What the current stage waits for, where that is normal and may take a while.
+    pub awaited: Option<String>,
     pub wakes: Vec<Wake>,
     /// When the passing of time alone would change the plan.
     pub recheck: Option<Duration>,
@@ -40,6 +42,7 @@ impl Findings {
         self.skipped.extend(other.skipped);
         self.left.extend(other.left);
         self.doubts.extend(other.doubts);
+        self.awaited = self.awaited.take().or(other.awaited);
         other.wakes.into_iter().for_each(|wake| self.wake(wake));
         self.recheck = self.recheck.into_iter().chain(other.recheck).min();
     }

@@ -78,6 +78,8 @@ pub struct Intent<'a> {
     /// For each entry of `finalizers.force`, its name and the objects that it is limited to.
     forced: Vec<(&'a str, Vec<Filter<'a>>)>,
     pub stuck_after: Duration,
+    /// The same, only if the request states it.
+    pub stated_stuck_after: Option<Duration>,
     pub allows_empty: bool,
     pub own_namespace: Option<&'a str>,
     command: Option<&'a Command>,
@@ -169,6 +171,7 @@ impl<'a> Intent<'a> {
             finalizers: spec.finalizers.clone().unwrap_or_default(),
             forced: forced.map(|force| (&*force.name, filters(&force.resources))).collect(),
             stuck_after: spec.stuck_after(),
+            stated_stuck_after: spec.stuck_after.as_ref().map(|_| spec.stuck_after()),
             allows_empty: spec.allow_empty,
             own_namespace,
             command,

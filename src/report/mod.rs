@@ -16,6 +16,8 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
     Active,
+    /// Active, and these words say better than the phase what it is doing.
+    Waiting(String),
     Paused,
     /// The cluster cannot be read or the record saved just now.
     Retrying(String),
@@ -77,6 +79,7 @@ impl RequestStatus {
                 ("AlreadyRan".into(), "A request of this name and target has succeeded: rename it to run again".into())
             }
             (_, Some(obstacle)) => (format!("{:?}", obstacle.reason), obstacle.to_string()),
+            (Standing::Waiting(message), None) => (format!("{phase:?}"), message.clone()),
             (Standing::Active, None) => (format!("{phase:?}"), self.activity()),
         };
         let is_stalled = obstacle.is_some() || *standing == Standing::NothingFound;

@@ -36,7 +36,8 @@ pub fn unsaved<'a>(fates: &Fates<'a>, graph: &Graph<'a>, is_moving: bool) -> Vec
 
     let going =
         fates.all_going().map(|(node, going)| (node, if is_lasting(&node) { going.role } else { Role::Plumbing }));
-    let at_risk = at_risk(fates).into_keys().map(|node| (node, Role::AtRisk));
+    let supplied = fates.suppliers.keys().copied().filter(|&it| it.is(builtin::NODE) && !fates.goes(it));
+    let at_risk = at_risk(fates).into_keys().chain(supplied).map(|node| (node, Role::AtRisk));
     let mut unsaved = Vec::new();
     for (node, role) in going.chain(at_risk) {
         let is_worth_saving = || is_worth_saving(fates, node);

@@ -50,6 +50,7 @@ pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, 
         losses: cluster::losses(fates),
         questions: questions::from_doubts(index, findings.doubts),
         stuck,
+        awaited: findings.awaited.map(|text| inert(&text).into()),
         suspended: still_paused(fates),
         // Under Orphan no cleanup is meant to run, so none is skipped.
         skipped: if intent.cleans_up { findings.skipped } else { Vec::new() },

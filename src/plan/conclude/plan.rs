@@ -32,6 +32,8 @@ pub struct Plan {
     pub questions: Vec<Question>,
     /// Root causes first.
     pub stuck: Vec<Finding>,
+    /// What the current stage waits for, where that is normal and may take a while.
+    pub awaited: Option<String>,
     /// What this request has suspended, stopped or sealed, and is still so.
     pub suspended: Vec<Finding>,
     /// Cleanups that are skipped whichever steps run.

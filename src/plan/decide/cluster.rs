@@ -136,6 +136,12 @@ fn stays_to_the_end(index: &Index, node: Node) -> bool {
     node.is_any(&builtin::CONTAINERS) || index.known(node).manages.is_some() || index.known(node).installs
 }
 
+/// The record notes each node that is to go, so that this can be told afterwards.
+pub fn have_nodes_begun_to_go(fates: &Fates) -> bool {
+    let mut nodes = fates.intent.members().filter(|member| member.id.group_kind() == builtin::NODE);
+    nodes.any(|member| fates.index.by_uid(&member.id.uid).is_none_or(|node| node.is_terminating()))
+}
+
 /// Whether no cascade may take it.
 pub(super) fn goes_with_the_cluster<'a>(fates: &Fates<'a>, node: Node<'a>) -> bool {
     fates.intent.decommissions() && (stays_to_the_end(fates.index, node) || fates.platform.contains(&node))

@@ -20,11 +20,15 @@ use crate::{
     index::{IndexedKind, Node, finalizers::has_cleanup, references, volumes, workloads},
     model::builtin,
     record::Role,
+    text::some_of,
 };
 
 /// How long a deletion gets before even a known cause is reported, so that a controller that is
 /// about to answer does not stall the request.
 pub const GRACE: Duration = Duration::from_secs(2);
+
+/// How long a kubelet gets, after a Pod's grace period, to say that it has stopped.
+const KUBELET_LAG: Duration = Duration::from_secs(10);
 
 pub struct Diagnosis {
     pub finding: Finding,
@@ -43,7 +47,17 @@ pub(super) fn diagnose<'a>(
     let mut stuck = terminating(fates, disposals, findings);
     let missing = held_back(fates, findings).into_iter();
     stuck.extend(missing.map(|(node, finding)| (node, Diagnosis { finding, forced: finalizers::forced(fates, node) })));
-    let slow = [slow_pods(fates, pauses), not_collected(fates)].concat();
+    let (stopping, mut slow): (Vec<_>, Vec<_>) =
+        slow_pods(fates, pauses).into_iter().partition(|(it, _)| it.is_terminating());
+    if !stopping.is_empty() {
+        findings.awaited = Some(format!("Waiting for {} to stop", some_of(stopping.iter().map(|(pod, _)| pod))));
+    }
+    for (pod, finding) in stopping.into_iter().filter(|&(pod, _)| is_overdue(fates, pod, findings)) {
+        if stuck.get(&pod).is_none_or(|known| known.finding.reason == Reason::StillStopping) {
+            stuck.insert(pod, Diagnosis { finding, forced: Vec::new() });
+        }
+    }
+    slow.extend(not_collected(fates));
     slow.iter().filter(|(node, _)| node.is(builtin::VOLUME)).for_each(|&(volume, _)| findings.wake_on(volume));
     if !slow.is_empty() && findings.has_waited(fates.intent.history.idle, fates.intent.stuck_after) {
         for (node, finding) in slow {
@@ -70,7 +84,10 @@ fn terminating<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, findings: &mut 
             causes::Certainty::Likely => (age.unwrap_or_default(), intent.stuck_after),
             causes::Certainty::OnlyIfIdle => (intent.history.idle.min(age.unwrap_or_default()), intent.stuck_after),
         };
-        let cause = cause.filter(|_| findings.has_waited(waited, patience));
+        let cause = cause.filter(|cause| match cause.finding.reason {
+            Reason::StillStopping if node.is(builtin::POD) => is_overdue(fates, node, findings),
+            _ => findings.has_waited(waited, patience),
+        });
         let (left_in_spec, forced_in_spec) = finalizers::in_spec(fates, node);
         if cause.is_some() || (!fates.cleans_up(node) && !intent.removes_install()) {
             let is_open = |it: &&String| {
@@ -85,6 +102,15 @@ fn terminating<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, findings: &mut 
     }
     findings.extend(explainer.into_wakes());
     stuck
+}
+
+/// A Pod has a clock of its own: its deletion timestamp is the end of its grace period.
+fn is_overdue(fates: &Fates, pod: Node, findings: &mut Findings) -> bool {
+    let grace = fates.index.body(pod)["metadata"]["deletionGracePeriodSeconds"].as_u64().unwrap_or_default();
+    let late = pod.deleted.map_or(0, |deadline| fates.index.snapshot.now.duration_since(deadline).as_secs());
+    let patience = Duration::from_secs(grace).saturating_add(KUBELET_LAG);
+    let patience = fates.intent.stated_stuck_after.map_or(patience, |stated| stated.min(patience));
+    findings.has_waited(Duration::from_secs(grace.saturating_add_signed(late)), patience)
 }
 
 /// Objects whose controller would skip their cleanup for want of something. They are not deleted meanwhile.
@@ -121,7 +147,7 @@ fn slow_pods<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>) -> Vec<(Node<'a>, Findi
     let of_workloads = stopped.flat_map(|stop| stop.pods.iter().map(|&pod| (pod, stop.workload.to_string())));
     let strays = pauses.stray_pods.iter().map(|&pod| (pod, "a controller that has been deleted".to_owned()));
     let finding = |(pod, workload): (Node<'a>, String)| {
-        let message = format!("it belongs to {workload}, and nothing is released until it is gone");
+        let message = format!("this Pod of {workload} has not stopped, and the teardown cannot go on while it runs");
         (pod, Finding::about(&pod, Reason::StillStopping, message, causes::look_at(pod)))
     };
     of_workloads.chain(strays).map(finding).collect()

@@ -1,12 +1,12 @@
 //! Unreadable is not empty: what cannot be listed blocks the plans that depend on it.
 
 use crate::{
-    api::{Command, Reason, Remedy},
+    api::{Command, Finding, Reason, Remedy},
     index::{IndexedKind, Node, gitops, rbac, references::Address, webhooks, workloads},
     model::{ApiError, Kind, Listing, builtin},
     plan::{
         decide::{
-            Fates,
+            Fates, cluster,
             namespace::stale_apis_that_stay,
             repairs::{self, Repair},
         },
@@ -26,6 +26,8 @@ pub fn unreadable_kinds(fates: &Fates) -> Findings {
             findings.warnings.push(format!("The objects of {resource} join the plan once their CRD is repaired."));
         } else if depends_on(fates, kind) {
             block_on(fates, kind.listing, &mut findings);
+        } else if fates.intent.decommissions() {
+            findings.left.push(unseen_at_the_end(&kind.definition().kind));
         } else if kind.listing.error.is_some() {
             unrelated.push(resource);
         }
@@ -38,6 +40,12 @@ pub fn unreadable_kinds(fates: &Fates) -> Findings {
     findings
 }
 
+/// An API may stop answering as its nodes go. By then nothing could clean up its objects anyway.
+fn unseen_at_the_end(api: &str) -> Finding {
+    let message = "it stopped answering as the nodes went, so any object that was made in it since is not cleaned up";
+    Finding { kind: api.into(), ..Finding::general(Reason::Kept, message, "") }
+}
+
 fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
     let (Fates { index, intent, .. }, listing) = (fates, kind.listing);
     let Listing { kind: definition, error, .. } = listing;
@@ -45,8 +53,7 @@ fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
         return namespaces_depend_on(fates, listing);
     }
     if intent.decommissions() {
-        // An API may stop answering as the nodes go.
-        return !intent.has_started()
+        return !cluster::have_nodes_begun_to_go(fates)
             || intent.members().any(|member| member.id.group_kind() == definition.group_kind());
     }
     let mut named_in =
@@ -151,9 +158,10 @@ pub fn stale_discovery(fates: &Fates) -> Findings {
             || intent.members().any(|member| member.id.group_kind().group == group)
             || intent.install().is_some_and(|install| install.roots.iter().any(|root| root.group == group))
             || intent.named_objects().iter().any(|filter| filter.spec.group.as_deref() == Some(group));
+        let may_hold_outside = intent.decommissions() && !builtin::is_within(group, "metrics.k8s.io");
         let effect = if is_named {
             "the target's objects cannot be read"
-        } else if intent.decommissions() && !intent.has_started() && !builtin::is_within(group, "metrics.k8s.io") {
+        } else if may_hold_outside && !cluster::have_nodes_begun_to_go(fates) {
             "its objects cannot be read, and may hold something outside"
         } else if operator_writes(fates, group, None) {
             "what the operator made in it cannot be read"
@@ -161,6 +169,7 @@ pub fn stale_discovery(fates: &Fates) -> Findings {
             "a namespace's deletion would hang"
         } else {
             findings.warnings.push(format!("The APIService {name} is unavailable, so its objects are not seen."));
+            findings.left.extend(may_hold_outside.then(|| unseen_at_the_end(&name)));
             continue;
         };
         let remedy = "Bring its backend back, or have its owner remove it";

@@ -139,3 +139,22 @@ fn orphaning_a_live_namespace_blocks_on_an_address_or_a_record() {
     let world = publishing(&["--policy=upsert-only"]).and([served, ingress("unserved")]);
     assert_eq!(reasons(&world.plan(orphan).blockers), "WouldDestroy served");
 }
+
+#[test]
+fn an_api_that_fails_in_mid_run_blocks_until_the_nodes_go_and_is_named_after_that() {
+    let failures: [fn(&mut Snapshot); 2] = [
+        |snapshot| relist(snapshot, "other.org", "Stranger", |it| it.error = Some(ApiError::Timeout)),
+        |snapshot| snapshot.stale.extend([("other.org".into(), "v1".into())]),
+    ];
+    for failure in failures {
+        let mut world = cluster(provisioned("apps", "shop")).and([widget("db"), crd("other.org", "Stranger")]);
+        world.begin(WHOLE);
+        let mut world = world.observed(failure);
+        assert_eq!(world.plan(WHOLE).blockers.len(), 1);
+
+        ["db", "machine", "spot"].into_iter().for_each(|name| world.remove(name));
+        let plan = world.plan(WHOLE);
+        assert_eq!(plan.blockers, []);
+        assert!(plan.kept.iter().any(|it| it.message.contains("stopped answering")), "{:?}", plan.kept);
+    }
+}

@@ -111,3 +111,19 @@ fn a_failed_seal_is_not_reported_once_no_object_is_left() {
     let world = after_the_stop(World::with([])).remembering(failure(WIDGETS, Action::Seal, refusal(422, "invalid")));
     assert_eq!(stuck(&world, &delete("")), "");
 }
+
+#[test]
+fn a_stopping_pod_is_named_at_once_and_is_stuck_by_its_own_grace_period() {
+    let plan = |deadline: &str, grace: u64, idle: u64| {
+        let pod = pod("system", "pod").owned_by("controller").set("metadata.deletionTimestamp", json!(deadline));
+        World::with([pod.set("metadata.deletionGracePeriodSeconds", json!(grace))])
+            .edited("controller", |it| it.set("spec.replicas", json!(0)))
+            .remembering(History { idle: Duration::from_secs(idle), ..History::default() })
+            .observed(an_hour_later)
+            .plan(&orphan(""))
+    };
+    let within_grace = plan("1970-01-01T01:30:00Z", 3600, 1800);
+    assert_eq!(within_grace.awaited.as_deref(), Some("Waiting for Pod system/pod to stop"));
+    assert_eq!(within_grace.stuck, []);
+    assert_eq!(reasons(&plan("1970-01-01T00:59:45Z", 30, 0).stuck), "StillStopping pod");
+}
