@@ -45,6 +45,16 @@ spec:
           spec:
             description: What to remove, and what becomes of the things that it made.
             properties:
+              allow:
+                description: |-
+                  A profile's edits that destroy data and may be made, and its preconditions that need not
+                  hold, each as profile/name.
+                items:
+                  maxLength: 317
+                  pattern: ^[a-z0-9.-]+/[a-z0-9-]+$
+                  type: string
+                maxItems: 32
+                type: array
               allowEmpty:
                 default: false
                 description: Whether a target that matches nothing is a success.
@@ -229,6 +239,16 @@ spec:
                 required:
                 - fieldManager
                 type: object
+              helmHooks:
+                description: |-
+                  Run, under Delete, runs the pre-delete and post-delete hooks of the target's Helm releases.
+                  The operator creates them only as serviceAccount. The default is Skip.
+                enum:
+                - Skip
+                - Run
+                - null
+                nullable: true
+                type: string
               inUsePolicy:
                 description: |-
                   What to do about objects outside the target that rely on the operator through a class or a
@@ -914,6 +934,8 @@ spec:
               rule: "!(has(self.target.entries) && size(self.target.entries) > 0) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && !has(self.crdPolicy))"
             - message: "handOver is for a GitOps tool that goes under deletionPolicy: Orphan"
               rule: "!has(self.handOver) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && ((has(self.target.profiles) && size(self.target.profiles) > 0) || (has(self.target.apiGroups) && size(self.target.apiGroups) > 0) || (has(self.target.crds) && size(self.target.crds) > 0) || (has(self.target.workloads) && size(self.target.workloads) > 0) || (has(self.target.also) && size(self.target.also) > 0) || (has(self.target.roots) && size(self.target.roots) > 0) || has(self.target.helmRelease) || has(self.target.selector)))"
+            - message: "helmHooks Run needs target.helmRelease and deletionPolicy: Delete; otherwise write helmHooks: Skip"
+              rule: "!has(self.helmHooks) || self.helmHooks == 'Skip' || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && (has(self.target.helmRelease) || (has(self.target.also) && self.target.also.exists(p, has(p.helmRelease)))))"
             - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
               rule: self.namespacePolicy == 'Keep' || has(self.target.installNamespace)
           status:
@@ -1449,6 +1471,10 @@ spec:
             the teardown has begun, so inUsePolicy may not change to Delete; to destroy
             more, make a new request
           rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!(has(self.spec.inUsePolicy) && self.spec.inUsePolicy == 'Delete') || (has(oldSelf.spec.inUsePolicy) && oldSelf.spec.inUsePolicy == 'Delete'))"
+        - message: >-
+            the teardown has begun, so helmHooks may not change to Run; to destroy more,
+            make a new request
+          rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!(has(self.spec.helmHooks) && self.spec.helmHooks == 'Run') || (has(oldSelf.spec.helmHooks) && oldSelf.spec.helmHooks == 'Run'))"
     served: true
     storage: true
     subresources:

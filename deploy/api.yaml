@@ -272,6 +272,61 @@ spec:
                         labels. $name and $namespace stand for its own.
                       nullable: true
                       type: object
+                    edits:
+                      description: Changes to make to one before it goes.
+                      items:
+                        properties:
+                          destroysData:
+                            default: false
+                            description: With it, the deletion destroys data that would otherwise stay.
+                            type: boolean
+                          disarm:
+                            description: |-
+                              With destroysData: what restore sets in an object that was saved with these fields set
+                              already. Absent means that it leaves them out.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          effect:
+                            description: What the edit brings about, in plain words. The plan shows it.
+                            type: string
+                          lastMoment:
+                            default: false
+                            description: It is made just before its object's own deletion, and not before all deletions.
+                            type: boolean
+                          name:
+                            description: >-
+                              If it destroys data, it is made only for a request that lists profile/name in
+                              allow.
+                            pattern: ^[a-z0-9-]{1,63}$
+                            type: string
+                          set:
+                            description: >-
+                              The fields to set, as a merge patch. Of the metadata, only labels and
+                              annotations.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          under:
+                            description: "The policy under which it is made: Orphan or Delete."
+                            enum:
+                            - Orphan
+                            - Delete
+                            type: string
+                          when:
+                            description: A CEL expression, over self, for which objects get it. Absent means all that go.
+                            nullable: true
+                            type: string
+                        required:
+                        - effect
+                        - name
+                        - set
+                        - under
+                        type: object
+                      maxItems: 16
+                      type: array
+                    goesAfterStop:
+                      default: false
+                      description: The product's webhook refuses their deletion, so under Delete they go after it.
+                      type: boolean
                     goesBefore:
                       default: []
                       description: >-
@@ -973,6 +1028,82 @@ spec:
                 default: ""
                 description: What could surprise after Orphan, in plain words. The plan shows it.
                 type: string
+              preconditions:
+                description: What must hold for the product's install to go.
+                items:
+                  description: >-
+                    Its CEL expressions can use request, which is the request's spec, and
+                    installNamespace.
+                  properties:
+                    before:
+                      default: Start
+                      description: |-
+                        When it is checked: before the Start, before any Deletion but after the edits, or before
+                        the controllers Stop. The default is Start.
+                      enum:
+                      - Start
+                      - Deletion
+                      - Stop
+                      type: string
+                    blocksIfNone:
+                      default: false
+                      description: It also blocks while there is no such object.
+                      type: boolean
+                    blocksWhen:
+                      description: |-
+                        A CEL expression for whether one of them blocks. self is the object, with the planned edits
+                        made, and goes is whether the plan removes it.
+                      type: string
+                    message:
+                      description: What is wrong with an object that blocks, in plain words.
+                      type: string
+                    name:
+                      description: A request passes over it by listing profile/name in allow.
+                      pattern: ^[a-z0-9-]{1,63}$
+                      type: string
+                    objects:
+                      description: The objects to look at, in any namespace unless it names one.
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    remedy:
+                      description: What to do about it, in plain words.
+                      type: string
+                    when:
+                      description: A CEL expression for whether it applies to this request. Absent means always.
+                      nullable: true
+                      type: string
+                  required:
+                  - blocksWhen
+                  - message
+                  - name
+                  - objects
+                  - remedy
+                  type: object
+                maxItems: 16
+                type: array
               waitAfter:
                 description: A cleanup with no finalizer, for which target.cluster leaves time.
                 nullable: true
@@ -1088,6 +1219,16 @@ spec:
           spec:
             description: What to remove, and what becomes of the things that it made.
             properties:
+              allow:
+                description: |-
+                  A profile's edits that destroy data and may be made, and its preconditions that need not
+                  hold, each as profile/name.
+                items:
+                  maxLength: 317
+                  pattern: ^[a-z0-9.-]+/[a-z0-9-]+$
+                  type: string
+                maxItems: 32
+                type: array
               allowEmpty:
                 default: false
                 description: Whether a target that matches nothing is a success.
@@ -1272,6 +1413,16 @@ spec:
                 required:
                 - fieldManager
                 type: object
+              helmHooks:
+                description: |-
+                  Run, under Delete, runs the pre-delete and post-delete hooks of the target's Helm releases.
+                  The operator creates them only as serviceAccount. The default is Skip.
+                enum:
+                - Skip
+                - Run
+                - null
+                nullable: true
+                type: string
               inUsePolicy:
                 description: |-
                   What to do about objects outside the target that rely on the operator through a class or a
@@ -1957,6 +2108,8 @@ spec:
               rule: "!(has(self.target.entries) && size(self.target.entries) > 0) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && !has(self.crdPolicy))"
             - message: "handOver is for a GitOps tool that goes under deletionPolicy: Orphan"
               rule: "!has(self.handOver) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && ((has(self.target.profiles) && size(self.target.profiles) > 0) || (has(self.target.apiGroups) && size(self.target.apiGroups) > 0) || (has(self.target.crds) && size(self.target.crds) > 0) || (has(self.target.workloads) && size(self.target.workloads) > 0) || (has(self.target.also) && size(self.target.also) > 0) || (has(self.target.roots) && size(self.target.roots) > 0) || has(self.target.helmRelease) || has(self.target.selector)))"
+            - message: "helmHooks Run needs target.helmRelease and deletionPolicy: Delete; otherwise write helmHooks: Skip"
+              rule: "!has(self.helmHooks) || self.helmHooks == 'Skip' || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && (has(self.target.helmRelease) || (has(self.target.also) && self.target.also.exists(p, has(p.helmRelease)))))"
             - message: "namespacePolicy is about the install namespace: write target.installNamespace, or remove namespacePolicy"
               rule: self.namespacePolicy == 'Keep' || has(self.target.installNamespace)
           status:
@@ -2492,6 +2645,10 @@ spec:
             the teardown has begun, so inUsePolicy may not change to Delete; to destroy
             more, make a new request
           rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!(has(self.spec.inUsePolicy) && self.spec.inUsePolicy == 'Delete') || (has(oldSelf.spec.inUsePolicy) && oldSelf.spec.inUsePolicy == 'Delete'))"
+        - message: >-
+            the teardown has begun, so helmHooks may not change to Run; to destroy more,
+            make a new request
+          rule: "!has(oldSelf.status) || !has(oldSelf.status.record) || (!(has(self.spec.helmHooks) && self.spec.helmHooks == 'Run') || (has(oldSelf.spec.helmHooks) && oldSelf.spec.helmHooks == 'Run'))"
     served: true
     storage: true
     subresources:

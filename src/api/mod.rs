@@ -1,11 +1,13 @@
 //! The public resources. `crds/` is generated from these types.
 
 mod finding;
+mod preparation;
 pub mod profile;
 mod remedy;
 mod request;
 mod rules;
 mod status;
+mod target;
 
 use std::sync::Arc;
 
@@ -16,6 +18,7 @@ pub use remedy::{Command, Remedy, Way};
 pub use request::*;
 pub use rules::{check_change, check_request};
 pub use status::*;
+pub use target::*;
 
 use crate::model::{Kind, Object, builtin, group_of_crd};
 

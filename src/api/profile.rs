@@ -9,6 +9,8 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use super::preparation::*;
+
 /// Labels that must all be present. Values are patterns; `$namespace` is the install namespace.
 pub type Labels = BTreeMap<String, String>;
 
@@ -65,6 +67,10 @@ pub struct ProfileSpec {
     /// A cleanup with no finalizer, for which target.cluster leaves time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait_after: Option<WaitAfter>,
+    /// What must hold for the product's install to go.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub preconditions: Vec<Precondition>,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -237,6 +243,13 @@ pub struct KindRule {
     /// those controllers are stopped.
     #[serde(default)]
     pub stops_by_deletion: bool,
+    /// The product's webhook refuses their deletion, so under Delete they go after it.
+    #[serde(default)]
+    pub goes_after_stop: bool,
+    /// Changes to make to one before it goes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub edits: Vec<Edit>,
     /// What they stand for outside the cluster. target.cluster deletes them, finalizer or not, and
     /// names those for which cleanupWhen does not hold as staying.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -138,8 +138,10 @@ impl Command {
         {
             *flag = format!("--{}", policy.to_lowercase());
         }
-        if let Some(Value::String(policy)) = fields.remove("inUsePolicy") {
-            self = self.with(["--in-use", &policy]);
+        for (field, flag) in [("inUsePolicy", "--in-use"), ("helmHooks", "--helm-hooks")] {
+            if let Some(Value::String(policy)) = fields.remove(field) {
+                self = self.with([flag, &policy]);
+            }
         }
         if fields.is_empty() { self } else { self.with(["--patch", &json!(fields).to_string()]) }
     }

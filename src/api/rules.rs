@@ -215,6 +215,17 @@ pub fn hand_over_needs_an_orphaned_install() -> Rule {
     )
 }
 
+pub fn hooks_need_a_deleted_release() -> Rule {
+    let has_release =
+        "has(self.target.helmRelease) || (has(self.target.also) && self.target.also.exists(p, has(p.helmRelease)))";
+    rule(
+        &format!(
+            "!has(self.helmHooks) || self.helmHooks == 'Skip' || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && ({has_release}))"
+        ),
+        "helmHooks Run needs target.helmRelease and deletionPolicy: Delete; otherwise write helmHooks: Skip",
+    )
+}
+
 /// Without a serviceAccount, the admission policy lets in only an admin's request.
 pub fn cluster_is_deleted_by_an_admin() -> Rule {
     rule(
@@ -359,4 +370,9 @@ pub fn orphan_only_grows() -> Rule {
         "!has(oldSelf.spec.orphan) || (has(self.spec.deletionPolicy) && self.spec.deletionPolicy == 'Orphan') || oldSelf.spec.orphan.all(o, has(self.spec.orphan) && self.spec.orphan.exists(n, n == o))",
         "orphan may only gain entries",
     )
+}
+
+pub fn hooks_only_soften() -> Rule {
+    let runs = |of| format!("(has({of}.spec.helmHooks) && {of}.spec.helmHooks == 'Run')");
+    once_started(&format!("!{} || {}", runs("self"), runs("oldSelf")), "helmHooks may not change to Run")
 }

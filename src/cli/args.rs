@@ -78,6 +78,9 @@ pub enum Command {
     /// Show who removed what, and when; safe to hand to an auditor
     #[command(after_help = "Examples:\n  teardown report flux\n  teardown report --backup flux.backup -o markdown")]
     Report(Report),
+    /// Work with TeardownProfiles
+    #[command(subcommand, after_help = "Examples:\n  teardown profile check acme-db.yaml")]
+    Profile(Profile),
     /// Run the operator
     #[command(after_help = "Examples:\n  teardown controller --namespace teardown-system --listen 127.0.0.1:8080")]
     Controller(Controller),
@@ -87,6 +90,18 @@ pub enum Command {
     /// Write the CRD manifests into a folder
     #[command(hide = true)]
     Crds { folder: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub enum Profile {
+    /// List the kinds, paths and selectors of a profile that match nothing in the cluster
+    Check {
+        /// The profile, or - for standard input
+        file: PathBuf,
+        /// The output format
+        #[arg(short, long, default_value = "text")]
+        output: Output,
+    },
 }
 
 #[derive(ValueEnum, Clone, Copy, PartialEq)]

@@ -8,6 +8,7 @@ mod connect;
 mod invocation;
 mod live;
 mod lookup;
+mod profile;
 mod proxy;
 mod records;
 mod remove;
@@ -91,6 +92,7 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<(), Failure> {
         Command::Run(args) => run::run(&connection, args).await,
         Command::Status(args) => view::status(&connection, args).await,
         Command::Report(args) => view::report(&connection, args).await,
+        Command::Profile(args::Profile::Check { file, output }) => profile::check(&connection, &file, output).await,
         Command::Restore(args) => restore::restore(&connection, args).await,
         Command::Controller(args::Controller { namespace, listen, lease_duration, .. }) => {
             let stop = interrupted()?;

@@ -107,6 +107,7 @@ fn under_policy(mut spec: RequestSpec, cleans_up: bool) -> RequestSpec {
         spec.crd_policy.take_if(|policy| *policy == CrdPolicy::Keep);
     } else {
         spec.orphan.clear();
+        spec.helm_hooks = None;
         spec.in_use_policy =
             spec.in_use_policy.map(|it| if it == InUsePolicy::Delete { InUsePolicy::Leave } else { it });
     }

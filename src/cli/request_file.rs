@@ -58,6 +58,18 @@ struct Metadata {
 }
 
 pub fn read(path: &Path) -> Result<RequestFile, String> {
+    read_with(path, parse)
+}
+
+/// Any request beside them is passed over.
+pub fn read_profiles(path: &Path) -> Result<Vec<Obj>, String> {
+    read_with(path, |text| {
+        let profiles = profiles(&objects(text, &documents(text)?)?)?;
+        if profiles.is_empty() { Err(format!("it holds no object of kind {PROFILE}")) } else { Ok(profiles) }
+    })
+}
+
+fn read_with<T>(path: &Path, parse: fn(&str) -> Result<T, String>) -> Result<T, String> {
     let (source, shown): (std::io::Result<Box<dyn Read>>, _) = match path.to_str() {
         Some("-") => (Ok(Box::new(std::io::stdin())), "standard input".into()),
         _ => (std::fs::File::open(path).map(|file| Box::new(file) as _), path.display().to_string()),
@@ -83,16 +95,24 @@ fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| format!("not valid YAML or JSON: {error}"))
 }
 
-fn parse(text: &str) -> Result<RequestFile, String> {
-    let (values, lines) = (documents::<Value>(text)?, documents::<Lines>(text)?);
+type Located<'a> = (Value, Option<&'a Lines>);
+
+fn objects<'a>(text: &str, lines: &'a [Lines]) -> Result<Vec<Located<'a>>, String> {
     let mut objects = Vec::new();
-    for (mut value, lines) in values.into_iter().zip(&lines) {
+    for (mut value, lines) in documents::<Value>(text)?.into_iter().zip(lines) {
         drop_nulls(&mut value);
         flatten(value, Some(lines), &mut objects);
     }
     objects.iter().try_for_each(|(object, lines)| check_type(object, *lines))?;
-    let of_kind = |kind: &'static str| objects.iter().filter(move |(object, _)| object["kind"] == kind);
-    let (request, lines) = match of_kind(REQUEST).collect::<Vec<_>>()[..] {
+    Ok(objects)
+}
+
+fn parse(text: &str) -> Result<RequestFile, String> {
+    let lines = documents(text)?;
+    let objects = objects(text, &lines)?;
+
+    let (request, lines) = match objects.iter().filter(|(object, _)| object["kind"] == REQUEST).collect::<Vec<_>>()[..]
+    {
         [request] => request,
         [] => {
             let kinds: BTreeSet<_> = objects.iter().filter_map(|(object, _)| object["kind"].as_str()).collect();
@@ -107,8 +127,12 @@ fn parse(text: &str) -> Result<RequestFile, String> {
     let Manifest::<RequestSpec> { metadata: Metadata { name, .. }, spec, .. } = manifest(request, *lines)?;
     api::check_request(&spec).map_err(|refusal| refusal.to_string())?;
 
+    Ok(RequestFile { name, spec, profiles: profiles(&objects)? })
+}
+
+fn profiles(objects: &[Located]) -> Result<Vec<Obj>, String> {
     let mut profiles: Vec<Obj> = Vec::new();
-    for (profile, lines) in of_kind(PROFILE) {
+    for (profile, lines) in objects.iter().filter(|(object, _)| object["kind"] == PROFILE) {
         let name = manifest::<IgnoredAny>(profile, *lines)?.metadata.name;
         if profiles.iter().any(|earlier| earlier.name == name) {
             return Err(format!("{}a second {PROFILE} is named {name}", line_of(*lines, ["metadata", "name"])));
@@ -118,12 +142,12 @@ fn parse(text: &str) -> Result<RequestFile, String> {
     }
     match Catalog::with(&profiles).faulty.first() {
         Some((profile, error)) => Err(format!("{profile}: {error}")),
-        None => Ok(RequestFile { name, spec, profiles }),
+        None => Ok(profiles),
     }
 }
 
 /// Adds a document, or the items of a List, however deep. One of ours is never taken for a List.
-fn flatten<'a>(mut value: Value, lines: Option<&'a Lines>, objects: &mut Vec<(Value, Option<&'a Lines>)>) {
+fn flatten<'a>(mut value: Value, lines: Option<&'a Lines>, objects: &mut Vec<Located<'a>>) {
     let is_list = !KINDS.iter().any(|kind| value["kind"] == *kind);
     if is_list && value["items"].is_array() {
         return flatten(value["items"].take(), lines.and_then(|lines| lines.below(["items"])), objects);

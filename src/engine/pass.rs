@@ -296,6 +296,9 @@ impl Teardown {
             // The server's clock shows whole seconds.
             let ended = self.cluster.now().max(writer.record().map(|it| it.header.started).unwrap_or_default());
             let end = [Entry::Milestone(Milestone::Succeeded), Entry::Ended(ended)];
+            let last_skipped =
+                plan.skipped.iter().filter(|it| it.reason == Reason::DeleteHook && !plan.newly_ended_hooks.is_empty());
+            self.unlogged.extend(last_skipped.cloned().map(Entry::Skipped));
             writer
                 .append(self.unlogged.drain(..).chain(plan.kept.iter().cloned().map(Entry::Kept)).chain(end).collect())
                 .await?;

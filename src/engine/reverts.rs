@@ -37,7 +37,7 @@ fn show_writers(object: &Object) -> Command {
 }
 
 fn key(step: &Step) -> Option<u64> {
-    if !step.writes() || step.is_probe {
+    if !step.writes() || step.is_probe || step.is_deferred {
         return None;
     }
     let object = step.object.as_ref()?;

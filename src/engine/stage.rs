@@ -96,7 +96,7 @@ fn job<'a>(step: &'a Step, held: &BTreeSet<Uid>) -> Job<'a> {
     // Kubernetes waits seconds before it empties a namespace, and other work can fill those.
     let is_namespace = step.object.as_ref().is_some_and(|object| object.is(builtin::NAMESPACE));
     let rank = if is_namespace { 0 } else { step.phase as u8 };
-    Job { object: step.object.as_ref(), work: &step.work, rank, is_held }
+    Job { object: step.object.as_ref(), work: &step.work, rank, is_held: is_held || step.is_deferred }
 }
 
 struct Progress<'a> {

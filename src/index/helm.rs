@@ -8,6 +8,7 @@ use crate::{
 
 pub const NAME_MARK: &str = "meta.helm.sh/release-name";
 pub const NAMESPACE_MARK: &str = "meta.helm.sh/release-namespace";
+pub const HOOK_MARK: &str = "helm.sh/hook";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 const STORES: [GroupKind; 2] = [builtin::SECRET, builtin::CONFIG_MAP];

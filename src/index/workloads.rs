@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Index, IndexedKind, Node, Nodes, rbac};
 use crate::{
     model::{
-        builtin,
+        Hook, builtin,
         json::{condition, has_condition},
     },
     profiles::path::values,
@@ -83,7 +83,7 @@ pub fn stray_pods<'a>(index: &Index<'a>) -> Vec<Node<'a>> {
     index.of(builtin::POD).filter(has_lost_its_workload).filter(|&pod| !has_ended(index, pod)).collect()
 }
 
-fn has_ended(index: &Index, workload: Node) -> bool {
+pub fn has_ended(index: &Index, workload: Node) -> bool {
     match workload.kind.group_kind() {
         builtin::POD => matches!(index.body(workload)["status"]["phase"].as_str(), Some("Succeeded" | "Failed")),
         builtin::JOB => ["Complete", "Failed"].iter().any(|end| has_condition(&index.body(workload), end)),
@@ -91,7 +91,8 @@ fn has_ended(index: &Index, workload: Node) -> bool {
     }
 }
 
-/// The workloads, in one namespace or all, that no other workload has made and that have not ended.
+/// The workloads, in one namespace or all, that no other workload has made and that have not ended. A Helm
+/// hook that we run is only passing through.
 pub fn tops<'a>(index: &Index<'a>, namespace: Option<&str>) -> Vec<Node<'a>> {
     let kinds = builtin::WORKLOADS.into_iter().filter_map(|kind| index.kind(kind));
     let all = kinds.flat_map(|kind| {
@@ -99,7 +100,7 @@ pub fn tops<'a>(index: &Index<'a>, namespace: Option<&str>) -> Vec<Node<'a>> {
     });
     let is_top =
         |node: &Node| builtin::WORKLOADS.iter().all(|&kind| node.owners.iter().all(|it| it.group_kind() != kind));
-    all.filter(is_top).filter(|&node| !node.is_terminating() && !has_ended(index, node)).collect()
+    all.filter(is_top).filter(|&node| !node.is_terminating() && !Hook::made(&node) && !has_ended(index, node)).collect()
 }
 
 /// Workloads, in any namespace, that a profile which describes this kind would call install.
@@ -151,7 +152,8 @@ pub fn is_ready(pod: &Value) -> bool {
     has_condition(pod, "Ready")
 }
 
-fn trouble(pod: &Value) -> Option<String> {
+/// Why a Pod will not come up by itself.
+pub fn trouble(pod: &Value) -> Option<String> {
     if condition(pod, "PodScheduled").is_some_and(|scheduled| scheduled["status"] == "False") {
         return Some("its Pod cannot be scheduled".into());
     }

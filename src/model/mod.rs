@@ -4,6 +4,7 @@ mod aliases;
 pub mod builtin;
 mod crd;
 mod error;
+mod hook;
 mod identity;
 pub mod json;
 mod mutation;
@@ -15,6 +16,7 @@ mod snapshot;
 
 pub use crd::{Crd, ServiceRef};
 pub use error::ApiError;
+pub use hook::{Hook, HookEvent};
 pub use identity::{GroupKind, Identity, OwnerReference, Subject, Uid, group_of, group_of_crd};
 pub use mutation::{Contents, Deletion, Mutation, Work};
 pub use object::{FIELD_MANAGER, Kind, Obj, Object, Pairs};

@@ -4,10 +4,12 @@ use std::{collections::BTreeMap, io::Read};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::read::GzDecoder;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Object, builtin, group_of};
+use sha2::{Digest, Sha256};
+
+use super::{Hook, HookEvent, Object, builtin, group_of};
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -35,8 +37,8 @@ pub struct Release {
     pub manifest: Vec<Declared>,
     /// What hooks may have left behind.
     pub hook_objects: Vec<Declared>,
-    /// The hooks that `helm uninstall` would run.
-    pub delete_hooks: Vec<Declared>,
+    /// The hooks that `helm uninstall` would run, in its order.
+    pub delete_hooks: Vec<Hook>,
     /// What is in the chart's `crds/` folder.
     pub bundled: Vec<Declared>,
     /// Helm does not store subcharts, so their `crds/` folders are not known.
@@ -68,7 +70,7 @@ struct Stored {
     version: u64,
     info: Option<Info>,
     manifest: Option<String>,
-    hooks: Option<Vec<Hook>>,
+    hooks: Option<Vec<StoredHook>>,
     chart: Option<Chart>,
 }
 
@@ -78,9 +80,11 @@ struct Info {
 }
 
 #[derive(Deserialize)]
-struct Hook {
+struct StoredHook {
     manifest: Option<String>,
     events: Option<Vec<String>>,
+    weight: Option<i64>,
+    delete_policies: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -124,7 +128,13 @@ impl Release {
     pub fn from_record(record: &Object) -> Result<Self, ReleaseError> {
         let body: Value = record.parse().ok_or(ReleaseError::Encoding)?;
         let stored = body["data"]["release"].as_str().ok_or(ReleaseError::Encoding)?.as_bytes();
-        if record.is(builtin::SECRET) { Self::decode(&unbase64(stored)?) } else { Self::decode(stored) }
+        let mut release =
+            if record.is(builtin::SECRET) { Self::decode(&unbase64(stored)?) } else { Self::decode(stored) }?;
+        for hook in &mut release.delete_hooks {
+            let hash = Sha256::digest(serde_json::json!([record.uid, hook]).to_string());
+            hook.id = hex::encode(&hash[..16]).as_str().into();
+        }
+        Ok(release)
     }
 
     pub fn decode(stored: &[u8]) -> Result<Self, ReleaseError> {
@@ -155,13 +165,19 @@ impl Release {
             manifest: declared(stored.manifest.unwrap_or_default().as_bytes())?,
             ..Self::default()
         };
+        let mut delete_hooks = Vec::new();
         for hook in stored.hooks.into_iter().flatten() {
-            let objects = declared(hook.manifest.unwrap_or_default().as_bytes())?;
-            if hook.events.iter().flatten().any(|event| event.ends_with("-delete")) {
-                release.delete_hooks.extend(objects.iter().cloned());
+            let objects = declared(hook.manifest.as_deref().unwrap_or_default().as_bytes())?;
+            for event in
+                HookEvent::ALL.into_iter().filter(|it| hook.events.iter().flatten().any(|name| name == it.name()))
+            {
+                let hooks = objects.iter().map(|object| hook.at(event, object, &release.namespace));
+                delete_hooks.extend(hooks.map(|it| ((event, hook.weight.unwrap_or_default(), it.name.clone()), it)));
             }
             release.hook_objects.extend(objects);
         }
+        delete_hooks.sort_by(|a, b| a.0.cmp(&b.0));
+        release.delete_hooks = delete_hooks.into_iter().map(|(_, hook)| hook).collect();
         for file in stored.chart.and_then(|chart| chart.files).into_iter().flatten() {
             let is_manifest = [".yaml", ".yml", ".json"].iter().any(|end| file.name.to_lowercase().ends_with(end));
             if file.name.starts_with("crds/") && is_manifest {
@@ -169,6 +185,26 @@ impl Release {
             }
         }
         Ok(release)
+    }
+}
+
+impl StoredHook {
+    fn at(&self, event: HookEvent, object: &Declared, release_namespace: &str) -> Hook {
+        let documents = documents::<Value>(self.manifest.as_deref().unwrap_or_default().as_bytes()).unwrap_or_default();
+        let is_it = |it: &Value| it["kind"] == *object.kind && it["metadata"]["name"] == *object.name;
+        let manifest = documents.into_iter().find(is_it).unwrap_or_default();
+        let has_policy = |name| self.delete_policies.iter().flatten().any(|policy| policy == name);
+        Hook {
+            id: Default::default(),
+            event,
+            api_version: manifest["apiVersion"].as_str().unwrap_or_default().into(),
+            kind: object.kind.clone(),
+            namespace: object.namespace.as_deref().unwrap_or(release_namespace).into(),
+            name: object.name.clone(),
+            is_deleted_on_success: has_policy("hook-succeeded"),
+            is_deleted_on_failure: has_policy("hook-failed"),
+            manifest,
+        }
     }
 }
 
@@ -190,9 +226,10 @@ fn outline(yaml: &[u8]) -> Vec<u8> {
     lines.flatten().copied().collect()
 }
 
-fn documents(yaml: &[u8]) -> Result<Vec<Document>, ReleaseError> {
+fn documents<T: DeserializeOwned>(yaml: &[u8]) -> Result<Vec<T>, ReleaseError> {
     let options = serde_saphyr::options! {
         emit_comments: false,
+        legacy_octal_numbers: true,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! {
@@ -205,7 +242,7 @@ fn documents(yaml: &[u8]) -> Result<Vec<Document>, ReleaseError> {
 
 fn declared(yaml: &[u8]) -> Result<Vec<Declared>, ReleaseError> {
     // An unreadable record blocks, and Helm's parser accepts some text that is not quite YAML.
-    let mut documents = documents(yaml).or_else(|_| documents(&outline(yaml)))?;
+    let mut documents: Vec<Document> = documents(yaml).or_else(|_| documents(&outline(yaml)))?;
     let mut objects = Vec::new();
     while let Some(document) = documents.pop() {
         let items = document.items.iter().filter_map(Value::as_array).flatten();

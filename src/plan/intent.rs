@@ -61,6 +61,8 @@ pub struct FailedWrite {
 
 pub struct Intent<'a> {
     pub name: &'a str,
+    /// For what needs no reading: `allow`, the account, and the expressions of profiles.
+    pub spec: &'a RequestSpec,
     pub target: Target<'a>,
     /// Whether controllers clean up, which takes an explicit `Delete`.
     pub cleans_up: bool,
@@ -74,6 +76,7 @@ pub struct Intent<'a> {
     pub suspends_shared_managers: bool,
     /// The field manager that `handOver` names.
     pub hand_over: Option<&'a str>,
+    pub runs_hooks: bool,
     pub finalizers: Finalizers,
     /// For each entry of `finalizers.force`, its name and the objects that it is limited to.
     forced: Vec<(&'a str, Vec<Filter<'a>>)>,
@@ -158,7 +161,9 @@ impl<'a> Intent<'a> {
         let forced = spec.finalizers.iter().flat_map(|finalizers| &finalizers.force);
         Self {
             name,
+            spec,
             target,
+            runs_hooks: spec.cleans_up() && spec.helm_hooks == Some(api::HelmHooks::Run),
             cleans_up: spec.cleans_up(),
             promised_cleanups: record.map_or(spec, |record| &record.header.spec).cleans_up(),
             exceptions: filters(&spec.orphan),
@@ -272,6 +277,20 @@ impl<'a> Intent<'a> {
             ),
             (None, Some(command)) => Remedy::run(purpose, [command.clone().changing(change)]),
             (None, None) => format!("{purpose}: put {change} in the request's spec").into(),
+        }
+    }
+
+    pub fn allows(&self, entry: &str) -> bool {
+        self.spec.allow.iter().any(|allowed| allowed == entry)
+    }
+
+    pub fn edit_to_allow(&self, purpose: &str, entry: &str) -> Remedy {
+        match self.command {
+            Some(command) => Remedy::run(purpose, [command.clone().with(["--allow", entry])]),
+            None => {
+                let allow = [&self.spec.allow[..], &[entry.into()]].concat();
+                self.edit(purpose, json!({ "allow": allow }))
+            }
         }
     }
 

@@ -12,9 +12,11 @@ mod fate;
 mod finalizers;
 mod findings;
 mod guards;
+mod hooks;
 mod intent;
 mod order;
 mod pause;
+mod preconditions;
 mod select;
 mod step;
 
@@ -44,9 +46,11 @@ pub fn plan(snapshot: &Snapshot, input: &Input) -> Result<Plan, Wanted> {
     let disposals = disposal::choose(&fates, &pauses);
     findings.extend(guards::check(&fates));
     let stuck = diagnose::diagnose(&fates, &pauses, &disposals, &mut findings);
-    let steps = emit::emit(&fates, &pauses, &disposals, &stuck);
+    let mut steps = emit::emit(&fates, &pauses, &disposals, &stuck);
+    let hooks = hooks::plan(&fates, &selection, &mut steps, &mut findings);
     let graph = order::order(&fates, &disposals, steps, &mut findings);
-    let plan = conclude::conclude(&fates, &stuck, graph, findings);
+    preconditions::check(&fates, step::first_stage(&graph.steps), &mut findings);
+    let plan = conclude::conclude(&fates, &stuck, hooks, graph, findings);
     index.require_all()?;
     Ok(plan)
 }

@@ -14,12 +14,14 @@ use crate::{
 pub enum Stage {
     /// Clears what would block every other write.
     Repair,
-    /// Under `Delete`: quiets managers and sources.
+    /// Makes the edits of profiles, and under `Delete` suspends managers and sources.
     Suspend,
+    PreDeleteHooks,
     /// Under `Delete`: the controllers clean up. Under either policy, `target.namespaces` go.
     Finalize,
     Stop,
     Remove,
+    PostDeleteHooks,
     Namespace,
 }
 
@@ -39,13 +41,25 @@ pub struct Step {
     pub skips: Option<Box<Finding>>,
     /// A trial write, to see whether a controller undoes it.
     pub is_probe: bool,
+    /// It waits for something that only a later plan can see done.
+    pub is_deferred: bool,
 }
 
 impl Step {
     /// A step that only orders others.
     pub(super) fn gate((stage, phase): Slot) -> Self {
         let (action, object, skips) = (None, None, None);
-        Self { stage, phase, action, object, work: Work::Nothing, why: String::new(), skips, is_probe: false }
+        Self {
+            stage,
+            phase,
+            action,
+            object,
+            work: Work::Nothing,
+            why: String::new(),
+            skips,
+            is_probe: false,
+            is_deferred: false,
+        }
     }
 
     pub(super) fn on(object: &Obj, slot: Slot, work: Work) -> Self {
@@ -80,6 +94,11 @@ impl Step {
     pub fn writes(&self) -> bool {
         self.object.as_ref().is_some_and(|object| self.work.writes_to(object))
     }
+}
+
+/// The first stage with anything left to do.
+pub fn first_stage(steps: &[Step]) -> Option<Stage> {
+    steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.stage).min()
 }
 
 pub fn is_lasting(object: &Object) -> bool {

@@ -1,5 +1,7 @@
 //! What is known about products: built-in profiles and the cluster's own.
 
+pub mod check;
+pub mod expression;
 pub mod path;
 mod validate;
 
@@ -11,6 +13,7 @@ use std::{
 use serde_json::Value;
 pub use validate::ProfileError;
 
+use self::expression::Expression;
 use crate::{
     api::profile::{Holds, *},
     model::{GroupKind, Kind, Obj, Object, Pairs},
@@ -74,6 +77,9 @@ pub struct Knowledge<'a> {
     pub source: bool,
     pub installs: bool,
     pub stops_by_deletion: bool,
+    pub goes_after_stop: bool,
+    /// Each with the name of its profile.
+    pub edits: Vec<(&'a str, &'a Edit)>,
     pub holds: Vec<&'a Holds>,
     pub cleanup_when: Option<&'a Predicate>,
     pub cleans_up_unasked: Vec<&'a Predicate>,
@@ -126,6 +132,8 @@ impl Catalog {
                 known.installs |= rule.installs;
                 known.stops_by_deletion |= rule.stops_by_deletion;
                 known.holds.extend(&rule.holds);
+                known.goes_after_stop |= rule.goes_after_stop;
+                known.edits.extend(rule.edits.iter().map(|edit| (name, edit)));
                 known.cleanup_when = known.cleanup_when.or(rule.cleanup_when.as_ref());
                 if !rule.cleans_up_unasked.is_empty() {
                     known.cleans_up_unasked.push(&rule.cleans_up_unasked);
@@ -205,6 +213,29 @@ impl KindPattern {
         (self.kinds.is_empty() || self.kinds.contains(&kind.kind))
             && self.category.as_ref().is_none_or(|category| kind.categories.contains(category))
             && self.group.as_ref().is_none_or(|pattern| fits(pattern, &kind.group))
+    }
+}
+
+impl Precondition {
+    pub const OF_REQUEST: [&str; 2] = ["request", "installNamespace"];
+    pub const OF_OBJECT: [&str; 4] = ["self", "goes", "request", "installNamespace"];
+}
+
+impl Edit {
+    /// Which objects of its kinds it is for.
+    pub fn filter(&self) -> impl Fn(&Value) -> Result<bool, String> {
+        let when = self.when.as_ref().map(|source| Expression::compile(source, &["self"]));
+        move |body| {
+            when.as_ref().map_or(Ok(true), |when| when.as_ref().map_err(String::clone)?.holds(&[("self", body)]))
+        }
+    }
+
+    /// The patch that makes an object harmless which has this edit.
+    pub fn disarming(&self) -> Value {
+        fn without(set: &Value) -> Value {
+            set.as_object().map_or(Value::Null, |all| all.iter().map(|(key, it)| (key.clone(), without(it))).collect())
+        }
+        self.disarm.clone().unwrap_or_else(|| without(&self.set))
     }
 }
 

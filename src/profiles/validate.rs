@@ -1,6 +1,11 @@
 //! What a profile must satisfy beyond its schema.
 
-use super::path::{Segment, segments};
+use serde_json::Value;
+
+use super::{
+    expression::Expression,
+    path::{Segment, segments},
+};
 use crate::api::profile::*;
 
 const MAX_BYTES: usize = 256 << 10;
@@ -54,7 +59,41 @@ pub fn validate(profile: &ProfileSpec) -> Checked {
         let is_duration = crate::api::parse_duration(&wait.duration).is_some();
         require(is_duration, "spec.waitAfter.duration", "write a duration with a unit, such as 70s")?;
     }
+    each(&profile.preconditions, "spec.preconditions", |it, field| {
+        name(&it.name, field)?;
+        expression(it.when.as_ref(), &Precondition::OF_REQUEST, &format!("{field}.when"))?;
+        expression(Some(&it.blocks_when), &Precondition::OF_OBJECT, &format!("{field}.blocksWhen"))
+    })?;
     each(&profile.kinds, "spec.kinds", rule)
+}
+
+fn name(name: &str, field: &str) -> Checked {
+    let is_plain = !name.is_empty() && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    require(is_plain, &format!("{field}.name"), "write lower-case letters, digits and -")
+}
+
+fn expression(source: Option<&String>, variables: &[&str], field: &str) -> Checked {
+    let problem = source.and_then(|source| Expression::compile(source, variables).err());
+    require(problem.is_none(), field, &problem.unwrap_or_default())
+}
+
+fn edit(edit: &Edit, field: &str) -> Checked {
+    name(&edit.name, field)?;
+    expression(edit.when.as_ref(), &["self"], &format!("{field}.when"))?;
+    require(edit.destroys_data || edit.disarm.is_none(), field, "disarm needs destroysData")?;
+    for (key, patch) in [("set", &edit.set)].into_iter().chain(edit.disarm.iter().map(|it| ("disarm", it))) {
+        let only = |value: &Value, is_fine: fn(&str) -> bool| {
+            value.as_object().is_some_and(|fields| !fields.is_empty() && fields.keys().all(|key| is_fine(key)))
+        };
+        let is_settable = only(patch, |key| !["apiVersion", "kind", "status"].contains(&key))
+            && patch.get("metadata").is_none_or(|it| only(it, |key| ["labels", "annotations"].contains(&key)));
+        require(
+            is_settable,
+            &format!("{field}.{key}"),
+            "write fields to set, outside status; of metadata, only labels and annotations",
+        )?;
+    }
+    Ok(())
 }
 
 fn selector(labels: &Labels, field: &str) -> Checked {
@@ -66,6 +105,7 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
     kind_pattern(&rule.matches, &at("match"))?;
     each(&rule.goes_before, &at("goesBefore"), kind_pattern)?;
     each(&rule.references, &at("references"), reference)?;
+    each(&rule.edits, &at("edits"), edit)?;
     predicate(rule.cleanup_when.as_ref(), &at("cleanupWhen"))?;
     predicate(rule.holds.as_ref().and_then(|holds| holds.when.as_ref()), &at("holds.when"))?;
     predicate(Some(&rule.cleans_up_unasked), &at("cleansUpUnasked"))?;

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use crate::{
     api::{Finding, PlanSummary, RequestSpec},
-    model::{Identity, Mutation, Object, Uid},
+    model::{Hook, Identity, Mutation, Object, Uid},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +34,10 @@ pub enum Entry<'a> {
     },
     Change(Change),
     Skipped(Finding),
+    /// A Helm hook that is to run.
+    Hook(Box<Hook>),
+    /// The ID of one that has ended, or was skipped.
+    HookEnded(Uid),
     Milestone(Milestone),
     /// This unfinished record was restored as part of the later one at that location.
     RestoredWith(String),
@@ -147,6 +151,10 @@ pub enum Action {
     /// A CRD is made to refuse new objects.
     Seal,
     Suspend,
+    /// A profile's edit, before the object goes.
+    Edit,
+    /// A Helm hook's object is made.
+    RunHook,
     Stop,
     Detach,
     RemoveFinalizers,

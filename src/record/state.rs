@@ -1,11 +1,11 @@
 //! What the entries of a record add up to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Action, Change, Entry, Header, Milestone, Role, Spared};
 use crate::{
     api::Finding,
-    model::{Identity, Object, Uid},
+    model::{Hook, Identity, Object, Uid},
 };
 
 /// A record without its bodies. A teardown erases the labels and owners that it found things by,
@@ -17,6 +17,8 @@ pub struct Record {
     pub changes: HashMap<Uid, Vec<Change>>,
     pub spared: HashMap<Uid, Vec<Spared>>,
     pub skipped: Vec<Finding>,
+    pub hooks: Vec<Hook>,
+    pub ended_hooks: HashSet<Uid>,
     pub restored_with: Option<String>,
     milestones: Vec<Milestone>,
 }
@@ -35,8 +37,8 @@ pub struct Member {
 
 impl Record {
     pub fn new(header: Header) -> Self {
-        let (members, changes, spared, skipped, milestones) = Default::default();
-        Self { header, members, changes, spared, skipped, restored_with: None, milestones }
+        let (members, changes, spared, skipped, hooks, ended_hooks, milestones) = Default::default();
+        Self { header, members, changes, spared, skipped, hooks, ended_hooks, restored_with: None, milestones }
     }
 
     pub fn apply(&mut self, entry: Entry) {
@@ -59,6 +61,8 @@ impl Record {
             }
             Entry::Spared { uid, why } => self.spared.entry(uid).or_default().push(why),
             Entry::Skipped(finding) => self.skipped.push(finding),
+            Entry::Hook(hook) => self.hooks.push(*hook),
+            Entry::HookEnded(id) => self.ended_hooks.extend([id]),
             Entry::Milestone(milestone) => self.milestones.push(milestone),
             Entry::RestoredWith(location) => self.restored_with = Some(location),
             Entry::Kept(_) | Entry::Done { .. } | Entry::Ended(_) | Entry::PutBack { .. } => {}
@@ -78,7 +82,7 @@ impl Record {
 
     /// Whether the record lacks this object as it would have to be restored.
     pub fn needs_to_save(&self, object: &Object) -> bool {
-        let Some(member) = self.members.get(&object.uid) else { return true };
+        let Some(member) = self.members.get(&object.uid) else { return !Hook::made(object) };
         // Once it is terminating, the body from before its deletion is the one to go back to.
         let is_same = member.resource_version == object.resource_version && member.id.version() == object.kind.version;
         let is_made_by_kubernetes = member.role == Role::Plumbing && member.resource_version.is_empty();

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     api::{Finding, RequestSpec},
-    model::{Identity, Uid, builtin},
+    model::{Hook, Identity, Uid, builtin},
     plan::Plan,
     record::{Action, Asker, Entry, Milestone, Record, Role},
 };
@@ -186,6 +186,10 @@ fn lines(record: &Record, log: &Log) -> Vec<Line> {
             Some((action, at)) => line(&member.id, action, Some(at)),
             None => line(&member.id, planned, emptied.get(&member.id.namespace).copied()),
         });
+    }
+    for Hook { id, api_version, kind, namespace, name, .. } in record.hooks.iter().cloned() {
+        let time = log.done.get(&id).and_then(|done| done.get(&Action::RunHook)).copied();
+        lines.push(line(&Identity { api_version, kind, namespace, name, uid: id }, Action::RunHook, time));
     }
     for changes in record.changes.values() {
         let actions: BTreeMap<_, _> = changes.iter().map(|change| (change.action, &change.id)).collect();

@@ -20,6 +20,8 @@ pub fn label(action: Action) -> &'static str {
         Action::Seal => "seal",
         Action::Suspend => "suspend",
         Action::Stop => "stop",
+        Action::Edit => "edit",
+        Action::RunHook => "run",
         Action::Detach => "detach",
         Action::RemoveFinalizers => "release",
         Action::Resume => "resume",
@@ -78,6 +80,10 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
     }
     text += &namespaces(plan, all);
     text += &key(phases.values().flat_map(BTreeMap::keys).copied().collect());
+    let hooks: String = plan.hooks().iter().map(|line| paragraph("  + ", line)).collect();
+    if !hooks.is_empty() {
+        text += &(heading("Helm hooks, in the order in which they run") + &hooks);
+    }
     let warnings: Vec<_> = irreversible(plan, spec)
         .filter(|_| plan.losses.is_empty())
         .into_iter()
@@ -130,7 +136,7 @@ fn rows(action: Action, steps: &[(&Step, &Obj)], all: bool) -> String {
         return every_object(action, steps);
     }
     let is_notable = |object: &Obj| {
-        matches!(action, Action::Suspend | Action::Repair)
+        matches!(action, Action::Suspend | Action::Repair | Action::Edit)
             || (action.removes() && (object.is(builtin::NAMESPACE) || object.is_any(&builtin::VOLUMES)))
     };
     if action == Action::Stop {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 pub use self::signs::*;
 use super::{Index, Node, Nodes, templates};
-use crate::model::{GroupKind, Kind, builtin};
+use crate::model::{GroupKind, Hook, Kind, builtin};
 
 const WRITING: [&str; 2] = ["update", "patch"];
 
@@ -214,7 +214,7 @@ fn allowed(rules: &[PolicyRule], verbs: &[&str]) -> ByGroup {
 fn may_be_controllers<'a>(index: &Index<'a>, namespace: &str) -> impl Iterator<Item = Node<'a>> {
     let kinds = builtin::SERVERS.into_iter().chain([builtin::REPLICA_SET, builtin::POD]);
     let nodes = kinds.filter_map(|kind| index.kind(kind)).flat_map(move |kind| index.nodes_in(kind, namespace));
-    nodes.copied().filter(|node| !builtin::is_plumbing(node))
+    nodes.copied().filter(|node| !builtin::is_plumbing(node) && !Hook::made(node))
 }
 
 fn running_as<'a>(index: &Index<'a>, account: &Account) -> Vec<Node<'a>> {

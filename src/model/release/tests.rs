@@ -48,7 +48,7 @@ fn a_record_tells_its_manifest_hooks_and_crds_folder_apart() {
     assert_eq!((&*release.namespace, release.revision, release.status), ("apps", 3, ReleaseStatus::Uninstalled));
     assert_eq!(names(&release.manifest), ["plain"]);
     assert_eq!(names(&release.hook_objects), ["setup", "sweep"]);
-    assert_eq!(names(&release.delete_hooks), ["sweep"]);
+    assert_eq!(Vec::from_iter(release.delete_hooks.iter().map(|hook| &hook.name)), ["sweep"]);
     assert_eq!(names(&release.bundled), ["bundled"]);
 }
 

@@ -11,7 +11,7 @@ use crate::{
         fate::Strength,
         finalizers,
         order::Graph,
-        step::{Stage, is_lasting},
+        step::{Stage, first_stage, is_lasting},
     },
     record::{Role, Spared},
 };
@@ -30,7 +30,7 @@ pub struct Unsaved {
 /// before the stage that deletes them. Otherwise that is left until each one's own deletion.
 pub fn unsaved<'a>(fates: &Fates<'a>, graph: &Graph<'a>, is_moving: bool) -> Vec<Unsaved> {
     let intent = fates.intent;
-    let stage = graph.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.stage).min();
+    let stage = first_stage(&graph.steps);
     let is_next = |node| graph.removal_of.get(&node).is_some_and(|&step| Some(graph.steps[step].stage) == stage);
     let saves_again = is_moving && stage >= Some(Stage::Remove);
 

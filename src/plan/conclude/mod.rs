@@ -12,6 +12,7 @@ use super::{
     decide::{Fates, cluster},
     diagnose::Stuck,
     findings::Findings,
+    hooks::Hooks,
     order::Graph,
     step::{Stage, Step},
 };
@@ -22,9 +23,15 @@ use crate::{
     text::{clip, inert},
 };
 
-pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, mut findings: Findings) -> Plan {
+pub fn conclude<'a>(
+    fates: &Fates<'a>,
+    stuck: &Stuck<'a>,
+    hooks: Hooks,
+    mut graph: Graph<'a>,
+    mut findings: Findings,
+) -> Plan {
     let Fates { index, intent, .. } = *fates;
-    let stuck = obstacles::list(fates, stuck, &graph, &mut findings);
+    let stuck = [hooks.stuck, obstacles::list(fates, stuck, &graph, &mut findings)].concat();
     backup::note_what_deletions_take(fates, &mut graph);
     let unsaved = backup::unsaved(fates, &graph, stuck.is_empty());
 
@@ -44,6 +51,8 @@ pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, 
         edges: graph.edges,
         unsaved,
         newly_spared: backup::newly_spared(fates),
+        unsaved_hooks: hooks.unsaved,
+        newly_ended_hooks: hooks.newly_ended,
         blockers: findings.blockers,
         warnings: findings.warnings.iter().map(|warning| clip(&inert(warning), 1000)).collect(),
         kept,
@@ -53,7 +62,7 @@ pub fn conclude<'a>(fates: &Fates<'a>, stuck: &Stuck<'a>, mut graph: Graph<'a>, 
         awaited: findings.awaited.map(|text| inert(&text).into()),
         suspended: still_paused(fates),
         // Under Orphan no cleanup is meant to run, so none is skipped.
-        skipped: if intent.cleans_up { findings.skipped } else { Vec::new() },
+        skipped: findings.skipped.into_iter().filter(|_| intent.cleans_up).chain(hooks.skipped).collect(),
         wakes: findings.wakes,
         stopped: fates
             .controllers()

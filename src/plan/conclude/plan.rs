@@ -10,10 +10,10 @@ use sha2::{Digest, Sha256};
 use super::{Question, backup::Unsaved};
 use crate::{
     api::{Count, Finding, LIST_CAP, PlanSummary, Reason, profile::Outside},
-    model::{GroupKind, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
-    plan::step::{Stage, Step},
+    model::{GroupKind, Hook, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
+    plan::step::{Stage, Step, first_stage},
     record::{Action, Change, Entry, Milestone, Record, Role, Spared},
-    text::{inert, some_of},
+    text::{clip, inert, some_of},
 };
 
 #[derive(Default, Debug)]
@@ -23,6 +23,8 @@ pub struct Plan {
     pub edges: Vec<(usize, usize)>,
     pub unsaved: Vec<Unsaved>,
     pub newly_spared: Vec<(Uid, Spared)>,
+    pub unsaved_hooks: Vec<Hook>,
+    pub newly_ended_hooks: Vec<Uid>,
     pub blockers: Vec<Finding>,
     pub warnings: Vec<String>,
     pub kept: Vec<Finding>,
@@ -48,9 +50,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The first stage with anything left to do.
     pub fn stage(&self) -> Option<Stage> {
-        self.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.stage).min()
+        first_stage(&self.steps)
     }
 
     /// The steps that users see.
@@ -77,7 +78,25 @@ impl Plan {
         for (uid, action) in changes.map(|(action, object)| (&object.uid, action)).collect::<BTreeSet<_>>() {
             hash.update(format!("{action:?} {uid}\n"));
         }
+        // Which edit is made matters as much as that one is.
+        for (step, _, object) in self.shown().filter(|(_, action, _)| *action == Action::Edit) {
+            if let Some(Mutation::Patch { set, .. }) = step.mutation() {
+                hash.update(format!("{} {set}\n", object.uid));
+            }
+        }
         format!("sha256:{}", hex::encode(hash.finalize()))
+    }
+
+    /// A sentence on each Helm hook that is yet to run, and one on what the plan cannot know of them.
+    pub fn hooks(&self) -> Vec<String> {
+        let hooks = self.shown().filter(|(_, action, _)| *action == Action::RunHook);
+        let mut lines: Vec<_> =
+            hooks.map(|(step, _, object)| clip(&inert(&format!("{object} is {}.", step.why)), 1000)).collect();
+        lines.extend(
+            (!lines.is_empty())
+                .then(|| "What a Helm hook deletes is beyond this plan, and may not be in the backup.".into()),
+        );
+        lines
     }
 
     pub fn counts(&self) -> Vec<Count> {
@@ -95,11 +114,12 @@ impl Plan {
     }
 
     pub fn summary(&self) -> PlanSummary {
+        let gravest = self.losses.iter().map(loss).chain(self.hooks());
         PlanSummary {
             digest: self.digest(),
             counts: self.counts().into_iter().take(1000).collect(),
             blockers: self.blockers.iter().take(LIST_CAP).cloned().collect(),
-            warnings: self.losses.iter().map(loss).chain(self.warnings.iter().cloned()).take(LIST_CAP).collect(),
+            warnings: gravest.chain(self.warnings.iter().cloned()).take(LIST_CAP).collect(),
             kept_count: Some(self.kept.len()).filter(|&count| count > 0),
             kept: self.kept.iter().take(LIST_CAP).cloned().collect(),
         }
@@ -163,6 +183,9 @@ impl Plan {
         }));
         entries.extend(self.newly_spared.iter().cloned().map(|(uid, why)| Entry::Spared { uid, why }));
 
+        entries.extend(self.unsaved_hooks.iter().cloned().map(Box::new).map(Entry::Hook));
+        entries.extend(self.newly_ended_hooks.iter().cloned().map(Entry::HookEnded));
+
         // The marks on a namespace are recorded at the start, since later ones are another install's.
         let due = self.steps.iter().filter(|step| step.stage == stage || step.action == Some(Action::Unmark));
         entries.extend(
@@ -203,7 +226,7 @@ fn loss((what, objects): (&Outside, &Vec<Obj>)) -> String {
 fn change(step: &Step) -> Option<Change> {
     let (object, mutation) = (step.object.as_ref()?, step.mutation()?);
     let (action, undo) = match (step.action, mutation) {
-        (Some(Action::Resume), _) => return None,
+        (Some(Action::Resume | Action::RunHook), _) => return None,
         (_, Mutation::Delete(deletion)) => (Action::RemoveFinalizers, deletion.release()?.inverse()?),
         (Some(action), _) => (action, mutation.inverse()?),
         (None, Mutation::RemoveOwners(_)) => (Action::Detach, mutation.inverse()?),

@@ -43,6 +43,8 @@ pub struct Fates<'a> {
     pub suppliers: BTreeMap<Node<'a>, Vec<Node<'a>>>,
     /// What the GitOps tool that goes has applied, and stays.
     pub applied: BTreeMap<Node<'a>, super::hand_over::Applied<'a>>,
+    /// The edits that profiles have for what goes.
+    pub edits: BTreeMap<Node<'a>, Vec<super::edits::Due<'a>>>,
     /// Whether the controllers are needed for cleanups still.
     pub is_cleaning_up: bool,
 }
@@ -74,7 +76,7 @@ impl<'a> Fates<'a> {
     pub(super) fn new(index: &'a Index<'a>, intent: &'a Intent<'a>, made: Nodes<'a>) -> Self {
         let (verdicts, operator, exempt, inventories, orphaning, offers, users) = Default::default();
         let is_cleaning_up = intent.cleans_up;
-        let (namespaces, groups_inside, served, platform, mounts, suppliers, applied) = Default::default();
+        let (namespaces, groups_inside, served, platform, mounts, suppliers, applied, edits) = Default::default();
         Self {
             index,
             intent,
@@ -93,6 +95,7 @@ impl<'a> Fates<'a> {
             mounts,
             suppliers,
             applied,
+            edits,
             is_cleaning_up,
         }
     }

@@ -119,7 +119,8 @@ fn resource_role(fates: &Fates, node: Node, times_seen: &TimesSeen) -> Role {
         Some(member) => member.role == Role::Recreated,
         None => times_seen.get(&[&*node.kind.kind, &node.namespace, &node.name]).is_some_and(|&times| times >= 2),
     };
-    if keeps_coming_back && fates.intent.cleans_up && !node.is_held() { Role::Recreated } else { Role::Resource }
+    let goes_last = keeps_coming_back || fates.index.known(node).goes_after_stop;
+    if goes_last && fates.intent.cleans_up && !node.is_held() { Role::Recreated } else { Role::Resource }
 }
 
 fn note_groups(fates: &mut Fates) {

@@ -3,6 +3,7 @@
 mod cascade;
 pub mod cluster;
 mod contents;
+pub mod edits;
 mod fates;
 pub mod hand_over;
 pub mod install;
@@ -52,6 +53,7 @@ pub fn decide<'a>(index: &'a Index<'a>, intent: &'a Intent<'a>, selection: &Sele
     namespace::note_what_managers_made(&mut fates);
     namespace::take_if_empty(&mut fates);
     hand_over::find(&mut fates);
+    edits::find(&mut fates);
     remains::name(&mut fates);
     fates
 }

@@ -11,7 +11,7 @@ use crate::{
         rbac::{self, Account},
         templates, workloads,
     },
-    model::builtin,
+    model::{Hook, builtin},
     profiles::path::values,
     record::Role,
 };
@@ -27,8 +27,11 @@ pub fn of_what_stays<'a>(fates: &Fates<'a>) -> Vec<(Node<'a>, String)> {
     if install.is_empty() {
         return Vec::new();
     }
-    let bindings: Vec<_> =
-        index.of_any(&builtin::BINDINGS).filter_map(|it| Some((it, rbac::binding(index, it)?))).collect();
+    let bindings: Vec<_> = index
+        .of_any(&builtin::BINDINGS)
+        .filter(|it| !Hook::made(it))
+        .filter_map(|it| Some((it, rbac::binding(index, it)?)))
+        .collect();
 
     let mut needed = BTreeMap::new();
     let mut need = |node: Node<'a>, why: &dyn Fn() -> String| {

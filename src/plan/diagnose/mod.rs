@@ -194,6 +194,9 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
         if self.fates.intent.in_use_policy == InUsePolicy::Delete {
             change["inUsePolicy"] = "Leave".into();
         }
+        if self.fates.intent.runs_hooks {
+            change["helmHooks"] = "Skip".into();
+        }
         (!self.fates.intent.decommissions()).then(|| self.fates.intent.edit("to skip every cleanup", change))
     }
 

@@ -16,6 +16,8 @@ pub fn emit<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>, disposals: &Disposals<'a
     let mut steps = Steps::default();
     repair::recreate_namespaces(fates, disposals, &mut steps);
     let stops = prepare::suspend_and_stop(fates, pauses, &mut steps);
+    prepare::edit(fates, &mut steps);
+    undo::of_unwanted_edits(fates, &mut steps);
     repair::crds(fates, &stops, &mut steps);
     edits::hand_over(fates, &mut steps);
     edits::entries(fates, &mut steps);

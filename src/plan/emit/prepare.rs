@@ -1,4 +1,4 @@
-//! The steps that suspend managers and stop controllers.
+//! The steps that come before deletions: edits, suspending managers, and stopping controllers.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::schedule::early;
 use crate::{
+    api::Phase,
     index::{Node, workloads},
     model::{Mutation, Work, builtin},
     plan::{
-        decide::Fates,
+        decide::{Fates, edits},
         pause::{Pauses, Stop, Suspension},
         step::{Priority, Stage, Step, Steps},
     },
@@ -28,6 +29,19 @@ pub fn suspend_and_stop<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>, steps: &mut 
     let first = if first.is_empty() { second } else { first };
     steps.barrier(&suspensions, &first, Priority::Required);
     first
+}
+
+pub fn edit<'a>(fates: &Fates<'a>, steps: &mut Steps<'a>) {
+    let mut last = BTreeMap::new();
+    for &edits::Due { node, edit, .. } in edits::to_make(fates) {
+        // A preparation moves up to the stage of its object's removal.
+        let slot =
+            if edit.last_moment { (Stage::Remove, Phase::DrainingFinalizers) } else { early(fates, Stage::Suspend) };
+        let step = Step::writing(node.object, slot, Mutation::set(edit.set.clone(), &fates.index.body(node)));
+        let step = steps.add(step.shown(Action::Edit, format!("it gets {}, so that {}", edit.set, edit.effect)));
+        steps.preparations.extend(edit.last_moment.then_some((step, node)));
+        last.insert((node, edit.last_moment), step).into_iter().for_each(|it| steps.link(it, step, Priority::Required));
+    }
 }
 
 /// The write that suspends an object.

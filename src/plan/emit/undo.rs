@@ -6,7 +6,7 @@ use crate::{
     index::{Node, Nodes},
     model::Mutation,
     plan::{
-        decide::{Fates, namespace::unmark_patch},
+        decide::{Fates, edits, namespace::unmark_patch},
         pause::Pauses,
         step::{Priority, Slot, Stage, Step, Steps},
     },
@@ -46,6 +46,23 @@ pub fn for_late_cleanups<'a>(fates: &Fates<'a>, steps: &mut Steps<'a>) {
     let conversions = take_back(fates.operator.crds.iter().copied().collect(), Action::Repair, is_conversion);
     let starts = take_back(fates.controllers(), Action::Stop, |_| true);
     steps.barrier(&conversions, &starts, Priority::Required);
+}
+
+/// A request that has been softened must not leave an object armed.
+pub fn of_unwanted_edits<'a>(fates: &Fates<'a>, steps: &mut Steps<'a>) {
+    let changes = fates.intent.record.into_iter().flat_map(|record| record.changes.values().flatten());
+    for change in changes.filter(|change| change.action == Action::Edit) {
+        let (Some(node), Mutation::Patch { was: made, .. }) = (fates.index.by_uid(&change.id.uid), &change.undo) else {
+            continue;
+        };
+        let mut known = fates.index.known(node).edits.iter();
+        if !known.any(|(profile, edit)| edit.set == *made && edits::is_wanted(fates, node, profile, edit))
+            && fates.index.is_due(&change.undo, node)
+        {
+            let step = Step::writing(node.object, early(fates, Stage::Repair), change.undo.clone());
+            steps.add(step.shown(Action::Resume, "the request no longer asks for the edit that was made to it"));
+        }
+    }
 }
 
 pub fn on_what_stays<'a>(fates: &Fates<'a>, pauses: &Pauses<'a>, steps: &mut Steps<'a>) {

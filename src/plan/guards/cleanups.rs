@@ -5,7 +5,10 @@ use serde_json::json;
 use crate::{
     api::{Command, Reason, Remedy, profile::SuspendedDeletion},
     index::{finalizers::has_cleanup, gitops},
-    plan::{decide::Fates, findings::Findings},
+    plan::{
+        decide::{Fates, edits},
+        findings::Findings,
+    },
     profiles::path::holds,
     record::{Action, Role},
 };
@@ -58,7 +61,12 @@ pub fn controllers_that_run_on(fates: &Fates) -> Findings {
         let known = index.known(node);
         let runs_on = fates.is_watched(node) || known.controller_runs_elsewhere;
         let is_too_late = fates.namespace_around(node).is_some() && fates.is_doomed(node);
-        if runs_on && !is_too_late && known.cleans_up_unasked.iter().any(|when| holds(when, &index.body(node))) {
+        let would_destroy = || known.cleans_up_unasked.iter().any(|when| holds(when, &index.body(node)));
+        if runs_on
+            && !is_too_late
+            && would_destroy()
+            && !known.profiles.iter().any(|(it, _)| edits::are_pending(fates, it))
+        {
             let message = "its controller runs on, and destroys what it made on seeing it go, finalizer or not";
             let remedy = if known.controller_runs_elsewhere {
                 "Set the object to keep what it made, or leave it in place with crdPolicy: Keep"

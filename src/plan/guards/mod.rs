@@ -27,6 +27,8 @@ const GUARDS: &[Guard] = &[
     request::unused_exceptions,
     request::faulty_profiles,
     request::size,
+    edits::allowed,
+    edits::of_profiles,
     edits::hand_over,
     edits::lossy_conversions,
     namespaces::protected_by_name,

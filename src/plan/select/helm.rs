@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Selection;
 use crate::{
-    api::{Command, Finding, Reason, Remedy},
+    api::{Command, Reason, Remedy},
     index::{
         Index, Node, Nodes,
         helm::{self, ReleaseName, release_of},
@@ -41,10 +41,18 @@ pub fn match_release<'a>(index: &Index<'a>, part: &Part<'a>, selection: &mut Sel
             );
         }
     }
-    if let Some(latest) = source.revisions.first() {
+    if let Some(latest) = source.revisions.first().copied() {
         source.match_manifests(selection);
         source.match_hooks_and_bundled_crds(latest, selection);
-        warn_of_what_is_not_run(latest, findings);
+        source.match_hooks_of_lost_revisions(selection);
+        if latest.has_subcharts {
+            let warning =
+                "Helm keeps no record of subcharts' crds/ folders. Name such CRDs with a profile or target.apiGroups.";
+            findings.warnings.push(warning.into());
+        }
+        if latest.status != ReleaseStatus::Uninstalled {
+            selection.hooks.extend(&latest.delete_hooks);
+        }
     } else if records.is_empty() {
         source.match_marks(selection, findings);
     }
@@ -105,8 +113,8 @@ impl<'a> Source<'_, 'a> {
     /// Helm marks neither of these.
     fn match_hooks_and_bundled_crds(&self, latest: &Release, selection: &mut Selection<'a>) {
         let live = |declared| helm::live(self.index, latest, declared);
-        let hooks =
-            latest.hook_objects.iter().filter_map(live).filter(|it| it.annotations.get("helm.sh/hook").is_some());
+        let hooks = self.revisions.iter().flat_map(|revision| &revision.hook_objects).filter_map(live);
+        let hooks = hooks.filter(|it| it.annotations.get(helm::HOOK_MARK).is_some());
         let was_deployed = self.revisions.iter().any(|revision| revision.status != ReleaseStatus::NeverDeployed);
         for node in hooks.chain(latest.bundled.iter().filter_map(live)) {
             let is_crd = node.is(builtin::CRD);
@@ -121,6 +129,26 @@ impl<'a> Source<'_, 'a> {
                 selection.add(node, Evidence::HelmBundle(self.release));
             } else {
                 selection.add(node, Evidence::HelmHook(self.release));
+            }
+        }
+    }
+
+    /// A hook whose name holds a revision or a random part outlasts the record that listed it. One that may
+    /// hold data, or may be of a namesake release in another namespace, is only named.
+    fn match_hooks_of_lost_revisions(&self, selection: &mut Selection<'a>) {
+        let release = self.release;
+        let is_left = |node: &Node| {
+            node.annotations.get(helm::HOOK_MARK).is_some()
+                && node.labels.get("app.kubernetes.io/instance") == Some(release.name)
+                && node.owners.is_empty()
+                && helm::marks_suffice(node, release)
+        };
+        for node in self.index.all().filter(is_left) {
+            let kinds = [builtin::JOB, builtin::POD, builtin::SERVICE_ACCOUNT, builtin::ROLE, builtin::ROLE_BINDING];
+            if node.is_any(&kinds) && !helm::is_applied_by_another(self.index, node) {
+                selection.add(node, Evidence::HelmHook(release));
+            } else {
+                selection.object(node, Strength::Unproven, format!("it may be left of an earlier hook of {release}"));
             }
         }
     }
@@ -150,22 +178,5 @@ impl<'a> Source<'_, 'a> {
              keeps its records in SQL, run helm uninstall --no-hooks afterwards.",
             release.name
         ));
-    }
-}
-
-fn warn_of_what_is_not_run(latest: &Release, findings: &mut Findings) {
-    if latest.has_subcharts {
-        let warning =
-            "Helm keeps no record of subcharts' crds/ folders. Name such CRDs with a profile or target.apiGroups.";
-        findings.warnings.push(warning.into());
-    }
-    if latest.status == ReleaseStatus::Uninstalled {
-        return;
-    }
-    for hook in &latest.delete_hooks {
-        let message = format!("The chart's delete hook {} {} is not run.", hook.kind, hook.name);
-        let finding = Finding::general(Reason::DeleteHook, &message, "");
-        findings.skipped.push(Finding { kind: hook.kind.clone(), name: hook.name.clone(), ..finding });
-        findings.warnings.push(message);
     }
 }

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     index::{Node, Nodes},
+    model::Hook,
     plan::fate::{Evidence, Fate, Strength},
 };
 
@@ -20,6 +21,8 @@ pub struct Selection<'a> {
     pub helm_records: Nodes<'a>,
     /// What a Helm manifest says to keep.
     pub helm_keeps: Nodes<'a>,
+    /// The delete hooks of the releases, in the order in which they would run.
+    pub hooks: Vec<&'a Hook>,
     /// What the operator made.
     pub made: Nodes<'a>,
 }

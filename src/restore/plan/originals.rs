@@ -6,7 +6,10 @@ use super::{Restoration, about};
 use crate::{
     api::Reason,
     index::Index,
-    model::{Crd, Kind, Mutation, Obj, Object, builtin, json::parse},
+    model::{
+        Crd, Kind, Mutation, Obj, Object, builtin,
+        json::{is_in_effect, parse},
+    },
     record::Role,
     restore::{Backup, backup::Saved},
 };
@@ -16,6 +19,12 @@ pub fn read(index: &Index, backup: &Backup, plan: &mut Restoration) -> Vec<(Obj,
     let crds = backup.objects.iter().filter(|saved| saved.id.group_kind() == builtin::CRD);
     let crds = crds.filter_map(|crd| parse::<Crd>(&crd.body)).filter(Crd::is_established);
     let defined: Vec<_> = crds.map(|crd| crd.kind()).collect();
+    let edits = index
+        .catalog
+        .iter()
+        .flat_map(|(_, profile)| &profile.kinds)
+        .flat_map(|rule| rule.edits.iter().map(move |it| (rule, it)));
+    let arming: Vec<_> = edits.filter(|(_, edit)| edit.destroys_data).collect();
     let (mut kinds, mut originals) = (HashMap::new(), Vec::new());
     for Saved { id, role, body, first_body } in &backup.objects {
         if plan.is_unread(index.snapshot, id, [id.group_kind()]) {
@@ -38,6 +47,13 @@ pub fn read(index: &Index, backup: &Backup, plan: &mut Restoration) -> Vec<(Obj,
         for undo in backup.undos(&id.uid).map(|change| &change.undo).chain([&Mutation::AddOwners(owners)]) {
             if let Some(patch) = undo.merge_patch(&object) {
                 object = object.patched(&patch);
+            }
+        }
+        for (_, edit) in arming.iter().filter(|(rule, _)| rule.matches.matches(&object.kind)).collect::<Vec<_>>() {
+            let body = object.parse().unwrap_or_default();
+            if is_in_effect(&edit.set, &body) && edit.filter()(&body) != Ok(false) && index.by_uid(&id.uid).is_none() {
+                object = object.patched(&edit.disarming());
+                plan.notes.push(format!("{object} comes back without {}, with which {}.", edit.set, edit.effect));
             }
         }
         let crd = object.kind.group.contains('.').then_some(builtin::CRD);

@@ -270,6 +270,61 @@ spec:
                         labels. $name and $namespace stand for its own.
                       nullable: true
                       type: object
+                    edits:
+                      description: Changes to make to one before it goes.
+                      items:
+                        properties:
+                          destroysData:
+                            default: false
+                            description: With it, the deletion destroys data that would otherwise stay.
+                            type: boolean
+                          disarm:
+                            description: |-
+                              With destroysData: what restore sets in an object that was saved with these fields set
+                              already. Absent means that it leaves them out.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          effect:
+                            description: What the edit brings about, in plain words. The plan shows it.
+                            type: string
+                          lastMoment:
+                            default: false
+                            description: It is made just before its object's own deletion, and not before all deletions.
+                            type: boolean
+                          name:
+                            description: >-
+                              If it destroys data, it is made only for a request that lists profile/name in
+                              allow.
+                            pattern: ^[a-z0-9-]{1,63}$
+                            type: string
+                          set:
+                            description: >-
+                              The fields to set, as a merge patch. Of the metadata, only labels and
+                              annotations.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          under:
+                            description: "The policy under which it is made: Orphan or Delete."
+                            enum:
+                            - Orphan
+                            - Delete
+                            type: string
+                          when:
+                            description: A CEL expression, over self, for which objects get it. Absent means all that go.
+                            nullable: true
+                            type: string
+                        required:
+                        - effect
+                        - name
+                        - set
+                        - under
+                        type: object
+                      maxItems: 16
+                      type: array
+                    goesAfterStop:
+                      default: false
+                      description: The product's webhook refuses their deletion, so under Delete they go after it.
+                      type: boolean
                     goesBefore:
                       default: []
                       description: >-
@@ -971,6 +1026,82 @@ spec:
                 default: ""
                 description: What could surprise after Orphan, in plain words. The plan shows it.
                 type: string
+              preconditions:
+                description: What must hold for the product's install to go.
+                items:
+                  description: >-
+                    Its CEL expressions can use request, which is the request's spec, and
+                    installNamespace.
+                  properties:
+                    before:
+                      default: Start
+                      description: |-
+                        When it is checked: before the Start, before any Deletion but after the edits, or before
+                        the controllers Stop. The default is Start.
+                      enum:
+                      - Start
+                      - Deletion
+                      - Stop
+                      type: string
+                    blocksIfNone:
+                      default: false
+                      description: It also blocks while there is no such object.
+                      type: boolean
+                    blocksWhen:
+                      description: |-
+                        A CEL expression for whether one of them blocks. self is the object, with the planned edits
+                        made, and goes is whether the plan removes it.
+                      type: string
+                    message:
+                      description: What is wrong with an object that blocks, in plain words.
+                      type: string
+                    name:
+                      description: A request passes over it by listing profile/name in allow.
+                      pattern: ^[a-z0-9-]{1,63}$
+                      type: string
+                    objects:
+                      description: The objects to look at, in any namespace unless it names one.
+                      properties:
+                        group:
+                          default: ""
+                          description: The API group. Empty for the core group.
+                          type: string
+                        kind:
+                          description: The kind.
+                          type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          default: {}
+                          description: Labels that it must have.
+                          type: object
+                        name:
+                          description: A pattern for the name, in which $namespace stands for the install namespace.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The namespace.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    remedy:
+                      description: What to do about it, in plain words.
+                      type: string
+                    when:
+                      description: A CEL expression for whether it applies to this request. Absent means always.
+                      nullable: true
+                      type: string
+                  required:
+                  - blocksWhen
+                  - message
+                  - name
+                  - objects
+                  - remedy
+                  type: object
+                maxItems: 16
+                type: array
               waitAfter:
                 description: A cleanup with no finalizer, for which target.cluster leaves time.
                 nullable: true
