@@ -15,6 +15,8 @@ replicas: 1
 leaseDuration: 15s
 # The most calls to the API server in flight at once.
 concurrency: 64
+# The most that all backups together may take in etcd, whose own quota is 2 GiB by default.
+backupLimitMiB: 256
 
 log:
   level: info

@@ -309,6 +309,9 @@ pub struct Controller {
     /// How long a leader that stops answering keeps the Lease
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = duration)]
     pub lease_duration: Duration,
+    /// The most that all backups together may take in etcd, in MiB
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u16).range(1..))]
+    pub backup_limit_mib: u16,
     /// The format of the log, which goes to standard error
     #[arg(long, default_value = "json")]
     pub log_format: Output,

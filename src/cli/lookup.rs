@@ -18,8 +18,9 @@ use crate::{
 };
 
 pub async fn look_around(cluster: &Cluster, namespace: Option<&str>) -> Result<Scan, ApiError> {
-    let observer = Observer { cluster, fallback_namespaces: Vec::from_iter(namespace.map(String::from)) };
-    let (catalog, snapshot) = tokio::try_join!(catalog(cluster, &[]), observer.observe(None, |_| Wanted::default()))?;
+    let catalog = catalog(cluster, &[]).await?;
+    let observer = Observer::new(cluster, &catalog, Vec::from_iter(namespace.map(String::from)));
+    let snapshot = observer.observe(None, None, |_| Wanted::default()).await?;
     if let Some(error) =
         snapshot.listing(builtin::CRD).and_then(|crds| crds.error.clone()).filter(|_| namespace.is_none())
     {

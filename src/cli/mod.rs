@@ -94,10 +94,16 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<(), Failure> {
         Command::Report(args) => view::report(&connection, args).await,
         Command::Profile(args::Profile::Check { file, output }) => profile::check(&connection, &file, output).await,
         Command::Restore(args) => restore::restore(&connection, args).await,
-        Command::Controller(args::Controller { namespace, listen, lease_duration, .. }) => {
+        Command::Controller(args::Controller { namespace, listen, lease_duration, backup_limit_mib, .. }) => {
             let stop = interrupted()?;
-            let options =
-                controller::Options { namespace, listen, lease_duration, concurrency: connection.concurrency };
+            let backup_limit = usize::from(backup_limit_mib) << 20;
+            let options = controller::Options {
+                namespace,
+                listen,
+                lease_duration,
+                backup_limit,
+                concurrency: connection.concurrency,
+            };
             Ok(controller::run(connection.config().await?.0, options, stop).await?)
         }
         Command::Completions { shell } => {

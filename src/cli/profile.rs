@@ -12,7 +12,7 @@ use super::{
     request_file,
 };
 use crate::{
-    model::{Snapshot, Wanted},
+    model::Snapshot,
     observe::Observer,
     profiles::{self, Catalog},
     text::{counted, some_of},
@@ -24,9 +24,8 @@ pub async fn check(connection: &Connection, file: &Path, output: Output) -> Resu
     let given = || catalog.iter().filter(|(name, _)| objects.iter().any(|object| object.name == *name));
     let check =
         |snapshot: &Snapshot| given().map(|(name, it)| Ok((name, profiles::check::check(it, snapshot)?))).collect();
-    let observer = Observer { cluster: &cluster, fallback_namespaces: Vec::new() };
-    let look = async { observer.satisfy(observer.observe(None, |_| Wanted::default()).await?, check).await };
-    let (snapshot, mismatches): (_, BTreeMap<_, _>) = reading(&title, look).await?;
+    let observer = Observer::new(&cluster, &catalog, Vec::new());
+    let (snapshot, mismatches): (_, BTreeMap<_, _>) = reading(&title, observer.ask(check)).await?;
 
     let mut text = String::new();
     for (name, mismatches) in &mismatches {

@@ -1,5 +1,7 @@
 //! Builds the HTTP request for each kind of call.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use http::{HeaderValue, header};
 use kube::core::{
@@ -32,6 +34,10 @@ pub const WATCH_SECONDS: u32 = 240;
 
 pub fn verb(call: &Call) -> &'static str {
     call.extensions().get::<&'static str>().copied().unwrap_or("other")
+}
+
+pub fn patience(call: &Call) -> Option<Duration> {
+    call.extensions().get().copied()
 }
 
 pub fn is_watch(call: &Call) -> bool {
@@ -108,7 +114,9 @@ pub fn list(query: &Query, continue_token: Option<String>) -> Result<Call, ApiEr
         continue_token,
         ..ListParams::default()
     };
-    finish("list", query.depth, collection(&query.kind, query.namespace.as_deref())?.list(&params))
+    let mut call = finish("list", query.depth, collection(&query.kind, query.namespace.as_deref())?.list(&params))?;
+    query.patience.map(|patience| call.extensions_mut().insert(patience));
+    Ok(call)
 }
 
 pub fn watch(query: &Query, version: &str) -> Result<Call, ApiError> {
@@ -154,6 +162,11 @@ pub fn patch(
     };
     let mut call = finish("patch", Depth::Metadata, built)?.map(|_| Bytes::from(body));
     call.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    Ok(call)
+}
+
+pub fn rehearsed(mut call: Call) -> Result<Call, ApiError> {
+    *call.uri_mut() = format!("{}&dryRun=All", call.uri()).parse().map_err(bad_request)?;
     Ok(call)
 }
 

@@ -81,6 +81,7 @@ async fn retry((): (), call: Call, next: Service) -> Answer {
             Err(error) if error.is_cache_filling() && error.is_passing() && began.elapsed() < CACHE_PATIENCE => {
                 for_cache.wait().await;
             }
+            Err(ApiError::Timeout) if call::patience(&call).is_some() => return Err(ApiError::Timeout),
             Err(error) if error.is_passing() && attempt < ATTEMPTS => {
                 tracing::debug!(verb = call::verb(&call), path = %call.uri(), code = error.code(), attempt, "retrying");
                 for_failure.wait().await;
@@ -101,6 +102,7 @@ async fn pause(limits: Arc<Limits>, call: Call, next: Service) -> Answer {
 
 /// Covers the whole answer, or only its beginning for a watch.
 async fn deadline((): (), call: Call, next: Service) -> Answer {
+    let patience = call::patience(&call).unwrap_or(DEADLINE);
     let answer = async {
         if call::is_watch(&call) {
             return next.oneshot(call).await;
@@ -108,7 +110,7 @@ async fn deadline((): (), call: Call, next: Service) -> Answer {
         let (head, body) = next.oneshot(call).await?.into_parts();
         Ok(Response::from_parts(head, body.collect_bytes().await.map_err(unreachable)?.into()))
     };
-    tokio::time::timeout(DEADLINE, answer).await.unwrap_or(Err(ApiError::Timeout))
+    tokio::time::timeout(patience, answer).await.unwrap_or(Err(ApiError::Timeout))
 }
 
 async fn fence(connection: Arc<Connection>, call: Call, next: Service) -> Answer {

@@ -23,6 +23,7 @@ use kube::{
     Config,
     runtime::events::{Recorder, Reporter},
 };
+pub use layers::DEADLINE;
 pub use query::{Depth, Query};
 use tower::ServiceExt;
 pub use watch::{Change, watch, watch_from};

@@ -1,6 +1,6 @@
 //! What to list or watch.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::value::RawValue;
 
@@ -42,11 +42,21 @@ pub struct Query {
     pub depth: Depth,
     /// For a list, the past resourceVersion at which to read it.
     pub version: Option<String>,
+    /// For a list, how long each page may take. It is then tried only once.
+    pub patience: Option<Duration>,
 }
 
 impl Query {
     pub fn all(kind: &Arc<Kind>) -> Self {
-        Self { kind: kind.clone(), namespace: None, name: None, labels: None, depth: Depth::Metadata, version: None }
+        Self {
+            kind: kind.clone(),
+            namespace: None,
+            name: None,
+            labels: None,
+            depth: Depth::Metadata,
+            version: None,
+            patience: None,
+        }
     }
 
     pub fn of(object: &Object) -> Self {

@@ -28,6 +28,11 @@ impl Cluster {
         Ok(self.list_with_version(query).await?.0)
     }
 
+    /// Passes each object through `shape` as it arrives, so that what that drops is never all in memory.
+    pub async fn list_as(&self, query: &Query, shape: impl Fn(Obj) -> Obj) -> Result<Vec<Obj>, ApiError> {
+        Ok(self.read_pages(query, |item| Ok(query.parse(item)?.map(&shape))).await?.0)
+    }
+
     /// The objects, and the resourceVersion from which to watch for what follows.
     pub async fn list_with_version(&self, query: &Query) -> Result<(Vec<Obj>, String), ApiError> {
         self.read_pages(query, |item| query.parse(item)).await

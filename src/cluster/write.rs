@@ -84,6 +84,12 @@ impl Cluster {
         self.send(call::delete(object, &params)?).await.map(drop)
     }
 
+    /// Has the API server check a patch of this very object, and change nothing.
+    pub async fn rehearse_patch(&self, object: &Object, patch: Value) -> Result<(), ApiError> {
+        let call = call::patch(object, None, MERGE_PATCH, Ignore, conditional(object, patch, false))?;
+        self.send(call::rehearsed(call)?).await.map(drop)
+    }
+
     /// As `patch`, for the spec of a namespace whose body was read, and only at that version.
     pub async fn finalize(&self, namespace: &Object, patch: &Value) -> Result<Option<Object>, ApiError> {
         let mut body: Value = namespace.parse().unwrap_or_default();

@@ -31,6 +31,7 @@ use crate::{
     cluster::{Cluster, Fence, Query},
     metrics::METRICS,
     model::ApiError,
+    observe::Looks,
 };
 
 pub struct Options {
@@ -38,6 +39,8 @@ pub struct Options {
     pub listen: SocketAddr,
     pub concurrency: u16,
     pub lease_duration: Duration,
+    /// For all backups together, in bytes.
+    pub backup_limit: usize,
 }
 
 #[derive(thiserror::Error, Debug)]
@@ -57,6 +60,8 @@ struct Context {
     namespace: String,
     recorder: Recorder,
     claims: Registry,
+    looks: Looks,
+    backup_limit: usize,
     namespace_guard: NamespaceGuard,
 }
 
@@ -73,8 +78,16 @@ pub async fn run(config: Config, options: Options, stop: impl Future<Output = ()
     let cluster = Cluster::connect(config.clone(), options.concurrency, fence.clone())?;
     let recorder =
         cluster.event_recorder(Reporter { controller: "teardown".into(), instance: Some(host.trim().into()) });
-    let (claims, namespace_guard) = Default::default();
-    let context = Rc::new(Context { cluster, namespace: options.namespace.clone(), recorder, claims, namespace_guard });
+    let ((claims, looks, namespace_guard), backup_limit) = (Default::default(), options.backup_limit);
+    let context = Rc::new(Context {
+        cluster,
+        namespace: options.namespace.clone(),
+        recorder,
+        claims,
+        looks,
+        backup_limit,
+        namespace_guard,
+    });
 
     // The Lease and the endpoints get their own thread, so that making a large plan cannot starve them.
     let (leading, mut is_leading) = watch::channel(false);

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    rc::Rc,
     time::Duration,
 };
 
@@ -23,7 +24,7 @@ use crate::{
     engine::{self, Host, Teardown},
     execute::woken,
     model::{ApiError, Obj},
-    observe,
+    observe::{self, LastLook},
     plan::Plan,
     profiles::{Catalog, ProfileError},
     record::{RecordError, RecordWriter, SecretStore, Store},
@@ -63,6 +64,12 @@ fn report_failure(context: &Context, request: &Obj, publisher: &Publisher, failu
             );
             context.claims.resume(request, None);
             refuse(request, publisher, Finding::general(Reason::RecordUnusable, error.to_string(), remedy));
+        }
+        Failure::Error(engine::Error::Record(error @ RecordError::Full { .. })) => {
+            let list = Command::kubectl(["-n", &context.namespace, "get", "secrets", "-l", "teardown.dev/request"]);
+            let remedy =
+                Remedy::run("Delete backups that you no longer need", [list]).or("raise the chart's backupLimitMiB");
+            refuse(request, publisher, Finding::general(Reason::TooLarge, error.to_string(), remedy));
         }
         Failure::Error(error) => {
             tracing::warn!(%error, "cannot go on");
@@ -114,7 +121,16 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
             }
         };
 
-    let store = || SecretStore::new(&context.cluster, &context.namespace, &request.name, &request.uid, &spec.target);
+    let store = || {
+        SecretStore::new(
+            &context.cluster,
+            &context.namespace,
+            &request.name,
+            &request.uid,
+            &spec.target,
+            context.backup_limit,
+        )
+    };
     let writer = RecordWriter::open(Store::Secrets(Box::new(store())), |_| ());
     let (writer, guard, cluster_id) =
         tokio::join!(writer, admission::check(&context.cluster), observe::cluster_id(&context.cluster));
@@ -228,6 +244,10 @@ impl Host for Operator<'_> {
 
     fn report(&mut self, status: &RequestStatus) {
         self.publisher.report(status);
+    }
+
+    fn last_look(&self, view: String) -> Option<Rc<LastLook>> {
+        Some(self.context.looks.of(view))
     }
 
     async fn commit(&mut self) -> Result<(), ApiError> {

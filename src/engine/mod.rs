@@ -1,24 +1,26 @@
 //! The loop around observe, plan, execute and report. It knows neither the operator nor the terminal.
 
 mod approval;
+mod looks;
 mod pass;
 mod places;
 mod reverts;
 mod stage;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, rc::Rc, time::Duration};
 
+use futures::future::OptionFuture;
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use self::reverts::RevertDetector;
+use self::{looks::NextLook, reverts::RevertDetector};
 use crate::{
     api::{self, Finding, PlanSummary, Reason, RequestSpec, RequestStatus},
     backoff::Backoff,
     cluster::Cluster,
     metrics::METRICS,
     model::{ApiError, Identity, Snapshot, Uid, Wake, builtin},
-    observe::Observer,
+    observe::{LastLook, Observer},
     plan::{self, History, Input, Plan},
     profiles::Catalog,
     record::{Asker, Entry, Milestone, RecordError, RecordWriter, Role},
@@ -46,6 +48,10 @@ pub trait Host {
         std::future::pending().await
     }
     fn report(&mut self, status: &RequestStatus);
+    /// Where teardowns with this view of the cluster leave their listings for each other.
+    fn last_look(&self, _view: String) -> Option<Rc<LastLook>> {
+        None
+    }
     /// The last report names the record, and must be safe before anything is written.
     async fn commit(&mut self) -> Result<(), ApiError> {
         Ok(())
@@ -77,6 +83,8 @@ pub struct Teardown {
     approved_summary: Option<PlanSummary>,
     catalog: Option<Catalog>,
     snapshot: Option<Snapshot>,
+    next_look: NextLook,
+    shared_look: Option<Rc<LastLook>>,
     /// A plan that was just made and checked, and need not be made again.
     fresh_plan: Option<Plan>,
     has_committed: bool,
@@ -121,6 +129,8 @@ impl Teardown {
             status,
             catalog: None,
             snapshot: None,
+            next_look: NextLook::new(),
+            shared_look: None,
             fresh_plan: None,
             has_committed: false,
             may_give_way: false,
@@ -160,8 +170,8 @@ impl Teardown {
         };
         let Request { name, spec, own_namespace, command, .. } = &self.request;
         self.history.idle = self.last_progress.elapsed();
-        let previous = self.snapshot.take();
-        let (record, own_namespace) = (self.record(), own_namespace.as_deref());
+
+        let (record, own_namespace) = (self.writer.as_ref().and_then(RecordWriter::record), own_namespace.as_deref());
         let input = Input {
             name,
             spec,
@@ -173,16 +183,36 @@ impl Teardown {
         };
 
         let fallback_namespaces = places::of(&self.cluster, spec, record).await;
-        let observer = Observer { cluster: &self.cluster, fallback_namespaces };
-        let mut snapshot = observer.observe(previous, |crds| plan::crds_to_read(crds, &input)).await?;
+        let (focus, account) = (self.next_look.focus(), spec.service_account.as_ref());
+        if focus.is_none() {
+            self.shared_look = host.last_look(format!("{:?}", account.map(|it| (it.username(), &fallback_namespaces))));
+        }
+        let mut shared =
+            OptionFuture::from(self.shared_look.as_ref().filter(|_| focus.is_none()).map(|it| it.lock())).await;
+        let (observer, listed_at) =
+            (Observer::new(&self.cluster, &catalog, fallback_namespaces.clone()), Instant::now());
+        let (listed_at, mut snapshot) = match shared.as_ref().and_then(|last| last.as_ref()) {
+            // One that began while we waited for our turn is as fresh as our own would have been.
+            Some(last) if last.0 > began => last.clone(),
+            last => {
+                let previous = self.snapshot.as_ref().or(last.map(|(_, snapshot)| snapshot));
+                (listed_at, observer.observe(previous, focus, |crds| plan::crds_to_read(crds, &input)).await?)
+            }
+        };
+        self.snapshot = None;
         // A tenant's rights go with their namespace, so only we can see it to its end.
         let is_confined = snapshot.listing(builtin::NAMESPACE).is_some_and(|listing| !listing.is_complete());
         if is_confined && record.is_some() && spec.target.namespaces.is_some() && spec.service_account.is_some() {
-            let fallback_namespaces = observer.fallback_namespaces.clone();
-            snapshot.insert(Observer { cluster: &self.own_cluster, fallback_namespaces }.namespaces().await);
+            snapshot.insert(Observer::new(&self.own_cluster, &catalog, fallback_namespaces).namespaces().await);
+            shared = None;
         }
         let observed = began.elapsed();
         let (snapshot, mut plan) = observer.satisfy(snapshot, |snapshot| plan::plan(snapshot, &input)).await?;
+
+        if let Some(mut shared) = shared {
+            *shared = Some((listed_at, snapshot.clone()));
+        }
+        let is_whole = focus.is_none();
 
         plan.blockers.extend(match (record, &spec.approved_plan) {
             (Some(record), _) if record.reached(Milestone::Restored) => Some(Finding::general(
@@ -198,7 +228,7 @@ impl Teardown {
         });
         (self.catalog, self.snapshot, self.last_survey) = (Some(catalog), Some(snapshot), began.elapsed());
         METRICS.reconcile_duration.observe(self.last_survey.as_secs_f64());
-        tracing::debug!(?observed, total = ?self.last_survey, stage = ?plan.stage(), steps = plan.steps.len(), "planned");
+        tracing::debug!(is_whole, ?observed, total = ?self.last_survey, stage = ?plan.stage(), steps = plan.steps.len(), "planned");
         Ok(plan)
     }
 
@@ -243,6 +273,9 @@ impl Teardown {
                 Ok(pass::Flow::Again) => {}
                 Err(Error::Api(error)) if error.is_passing() || error == ApiError::NotLeader => {
                     tracing::warn!(%error, "retrying");
+                    if self.snapshot.is_none() {
+                        self.next_look.at_everything();
+                    }
                     self.report(host, Standing::Retrying(error.to_string()));
                     tokio::time::sleep(self.backoff.next_delay().min(Duration::from_secs(5))).await;
                 }

@@ -40,6 +40,9 @@ impl Teardown {
             None => {
                 let mut plan = self.survey(host).await?;
                 self.check_rights(&mut plan).await?;
+                if !self.snapshot.as_ref().is_some_and(|snapshot| self.next_look.suffices_for(&plan, snapshot)) {
+                    return Ok(Flow::Again);
+                }
                 plan
             }
         };
@@ -111,18 +114,37 @@ impl Teardown {
         // Authorizers, discovery and backends can recover without any object changing.
         let is_unwatchable = |b: &Finding| is_lag(b) || matches!(b.reason, Reason::Forbidden | Reason::PlanChanged);
         let limit = if plan.blockers.iter().any(is_unwatchable) { self.backoff.next_delay() } else { SAFETY_NET };
-        self.pause(host, plan, limit).await;
+        let waits_its_turn = plan.blockers.iter().all(|blocker| blocker.reason == Reason::OverlappingRequest);
+        let was_woken =
+            self.pause(host, plan, if waits_its_turn && host.waits_to_start() { SAFETY_NET * 12 } else { limit }).await;
+        if let Some(snapshot) = &self.snapshot {
+            self.next_look.after_a_block(plan, snapshot, !was_woken && limit == SAFETY_NET);
+        }
         sleep_until(began + MIN_INTERVAL).await;
         Flow::Again
     }
 
-    async fn pause(&mut self, host: &impl Host, plan: &Plan, limit: Duration) {
+    /// Returns whether something changed before the time was up.
+    async fn pause(&mut self, host: &impl Host, plan: &Plan, limit: Duration) -> bool {
+        self.catalog = None;
         tokio::select! {
             () = woken(&self.cluster, &plan.wakes) => self.backoff.reset(),
             () = host.changed() => {}
-            () = sleep(limit) => {}
+            () = sleep(limit) => return false,
         }
-        self.catalog = None;
+        true
+    }
+
+    fn choose_next_look(&mut self, stage: Stage, plan: &Plan, outcome: &Outcome) {
+        if let Some(snapshot) = &self.snapshot {
+            self.next_look.after(
+                stage,
+                plan,
+                outcome,
+                snapshot,
+                self.request.spec.cleans_up() && self.request.spec.orphan.is_empty(),
+            );
+        }
     }
 
     async fn advance(
@@ -150,6 +172,12 @@ impl Teardown {
             self.report(host, Standing::Active);
             let limit = self.backoff.next_delay().clamp(GRACE, Duration::from_secs(15));
             self.pause(host, plan, limit).await;
+            // A stage after the stop begins on a listing that follows the next stop.
+            self.choose_next_look(
+                if self.history.probed { stage } else { stage.min(Stage::Stop) },
+                plan,
+                &Outcome::default(),
+            );
             return Ok(Flow::Again);
         }
         self.describe(plan);
@@ -158,6 +186,7 @@ impl Teardown {
         if outcome.was_interrupted && outcome.done.is_empty() {
             sleep_until(began + MIN_INTERVAL).await;
         }
+        self.choose_next_look(stage, plan, &outcome);
         self.learn_from(plan, outcome);
         Ok(Flow::Again)
     }
@@ -219,6 +248,7 @@ impl Teardown {
             plan,
             stage,
             held: &self.held,
+            history: &self.history,
             is_confined: self.snapshot.iter().flat_map(|it| it.listings()).any(|listing| listing.confined_to.is_some()),
             // Looking again is costly on a large cluster, so there it is done less eagerly.
             settle: if plan.stuck.is_empty() { GRACE.max(self.last_survey * 4) } else { MIN_INTERVAL },

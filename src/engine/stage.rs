@@ -14,7 +14,7 @@ use crate::{
     execute::{self, Execution, Job, Outcome, Saver, Written},
     metrics::METRICS,
     model::{Uid, Work, builtin},
-    plan::{Plan, Stage, Step},
+    plan::{History, Plan, Stage, Step},
     record::{Action, Entry},
     report::Standing,
 };
@@ -28,6 +28,7 @@ pub struct Run<'a, 's> {
     pub stage: Stage,
     /// The objects whose writes failed, and are not yet to be tried again.
     pub held: &'a BTreeSet<Uid>,
+    pub history: &'a History,
     pub is_confined: bool,
     pub settle: Duration,
     /// When to plan again regardless.
@@ -40,9 +41,9 @@ pub async fn run(
     status: &mut RequestStatus,
     mut report: impl FnMut(&RequestStatus),
 ) -> (Outcome, Vec<Entry<'static>>) {
-    let Run { cluster, saver, plan, stage, held, is_confined, settle, deadline } = run;
+    let Run { cluster, saver, plan, stage, held, history, is_confined, settle, deadline } = run;
     let steps = plan.steps.iter().enumerate().filter(|(_, step)| step.stage == stage);
-    let jobs = steps.map(|(number, step)| (number, job(step, held))).collect();
+    let jobs = steps.map(|(number, step)| (number, job(step, held, history))).collect();
     let (written, reviews) = (&Written::default(), plan.stuck.is_empty());
     let execution = Execution { cluster, jobs, edges: &plan.edges, written, saver, is_confined, settle, reviews };
     let stopped = if stage == Stage::Remove { &plan.stopped[..] } else { &[] };
@@ -91,12 +92,13 @@ pub fn begun(plan: &Plan, started: Timestamp, now: Timestamp, logged: &mut HashS
     begun.into_iter().map(|((at, action), uids)| Entry::Done { at, action, uids }).collect()
 }
 
-fn job<'a>(step: &'a Step, held: &BTreeSet<Uid>) -> Job<'a> {
+fn job<'a>(step: &'a Step, held: &BTreeSet<Uid>, history: &History) -> Job<'a> {
+    let has_failed = step.object.as_ref().is_some_and(|object| history.failures.contains_key(&object.uid));
     let is_held = step.writes() && step.object.as_ref().is_some_and(|object| held.contains(&object.uid));
     // Kubernetes waits seconds before it empties a namespace, and other work can fill those.
     let is_namespace = step.object.as_ref().is_some_and(|object| object.is(builtin::NAMESPACE));
     let rank = if is_namespace { 0 } else { step.phase as u8 };
-    Job { object: step.object.as_ref(), work: &step.work, rank, is_held: is_held || step.is_deferred }
+    Job { object: step.object.as_ref(), work: &step.work, rank, is_held: is_held || step.is_deferred, has_failed }
 }
 
 struct Progress<'a> {

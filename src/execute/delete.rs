@@ -35,6 +35,21 @@ pub async fn delete(attempt: &mut Attempt<'_, '_>, deletion: &Deletion) -> Resul
         return Ok(Effect::Surprise);
     }
 
+    // Otherwise an object that keeps changing would be saved again at each try that is bound to fail.
+    if attempt.has_failed && (is_unsaved || !deletion.takes.is_empty()) {
+        let rehearsal = match deletion.release().and_then(|release| release.merge_patch(current)) {
+            Some(patch) => cluster.rehearse_patch(current, patch).await,
+            None => cluster.rehearse_deletion(current).await,
+        };
+        // A webhook with side effects refuses every dry run with a 400.
+        rehearsal.or_else(|error| {
+            if error.code() == Some(400) && error.to_string().contains("dry run") || error.code() == Some(404) {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
+    }
     let mut unsaved = Vec::new();
     if must_strip || !current.is_terminating() {
         let now = try_join_all(deletion.takes.iter().map(|it| cluster.read_whole(it))).await?;

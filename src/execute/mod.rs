@@ -87,7 +87,7 @@ impl Execution<'_, '_> {
                     (None, _) | (_, Work::Nothing) => schedule.finish(number),
                     _ if job.is_held => {}
                     (Some(object), work) => running.push(async move {
-                        (number, object, work.writes_to(object), perform(cluster, written, saver, object, work).await)
+                        (number, object, work.writes_to(object), perform(cluster, written, saver, object, job).await)
                     }),
                 }
             }

@@ -6,7 +6,7 @@ use std::{cell::RefCell, collections::HashMap, future::ready, sync::Arc, time::D
 use futures::StreamExt;
 use serde_json::{json, value::to_raw_value};
 
-use super::{Saver, create::create, delete::delete, latecomers::Lookout};
+use super::{Job, Saver, create::create, delete::delete, latecomers::Lookout};
 use crate::{
     cluster::{self, Change, Cluster, Depth, Query},
     model::{
@@ -61,6 +61,7 @@ pub struct Attempt<'a, 's> {
     pub seen: Seen,
     pub conflicts: usize,
     pub has_stripped: bool,
+    pub has_failed: bool,
     pub lookout: Option<Lookout>,
 }
 
@@ -70,10 +71,18 @@ pub struct Performed {
     pub lookout: Option<Lookout>,
 }
 
-pub async fn perform(cluster: &Cluster, written: &Written, saver: &Saver<'_>, planned: &Obj, work: &Work) -> Performed {
+pub async fn perform(
+    cluster: &Cluster,
+    written: &Written,
+    saver: &Saver<'_>,
+    planned: &Obj,
+    job: Job<'_>,
+) -> Performed {
+    let Job { work, has_failed, .. } = job;
     let earlier = written.0.borrow().get(&planned.uid).cloned();
     let seen = earlier.unwrap_or_else(|| Seen { read: planned.clone(), current: planned.clone() });
-    let mut attempt = Attempt { cluster, saver, planned, seen, conflicts: 0, has_stripped: false, lookout: None };
+    let mut attempt =
+        Attempt { cluster, saver, planned, seen, conflicts: 0, has_stripped: false, has_failed, lookout: None };
     let result = attempt.until_no_conflict(work).await;
     // A refusal shows that no deletion has begun. An error with no answer does not.
     let may_be_deleted = match &result {

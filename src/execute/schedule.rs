@@ -15,6 +15,8 @@ pub struct Job<'a> {
     pub rank: u8,
     /// It does not run this time, and so neither does what follows it.
     pub is_held: bool,
+    /// Its write was refused the last time.
+    pub has_failed: bool,
 }
 
 pub struct Schedule<'s, 'a> {

@@ -3,29 +3,49 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     future::pending,
+    time::Duration,
 };
 
 use futures::{
     StreamExt,
+    future::join,
     stream::{BoxStream, SelectAll, select_all},
 };
 
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until},
+};
+
 use crate::{
-    cluster::{self, Change, Cluster, Query},
+    cluster::{self, Change, Cluster, Depth, Query},
     model::{Obj, Object, Uid, Wake},
 };
 
+/// How long a change to a status alone may go unheeded, where it is unlikely to matter.
+const STATUS_LAG: Duration = Duration::from_secs(60);
+
 /// Returns once any of these differs from what the plan saw.
 pub async fn woken(cluster: &Cluster, wakes: &[Wake]) {
+    let (has_changed, lag_end) = (&Notify::new(), Instant::now() + STATUS_LAG);
     let watches = wakes.iter().map(|wake| {
         let query = Query::all(&wake.kind).maybe_within(wake.namespace.as_deref()).maybe_named(wake.name.as_deref());
-        cluster::watch(cluster, query).map(|change| match change {
-            Change::Listed(objects) => Wake::state(&objects) != wake.seen,
-            Change::Applied(_) | Change::Deleted(_) => true,
+        let depth = if wake.ignores_status_of.is_some() { Depth::Whole } else { Depth::Metadata };
+        let matters = move |now: Option<&Obj>| {
+            has_changed.notify_one();
+            !wake.ignores_status_of.as_ref().zip(now).is_some_and(|(before, now)| before.differs_only_in_status(now))
+        };
+        cluster::watch(cluster, query.at(depth)).map(move |change| match change {
+            Change::Listed(objects) => Wake::state(&objects) != wake.seen && matters(objects.first()),
+            Change::Applied(object) => matters(Some(&object)),
+            Change::Deleted(_) => true,
             Change::Interrupted(_) => false,
         })
     });
-    first_true(watches).await;
+    tokio::select! {
+        () = first_true(watches) => {}
+        _ = join(has_changed.notified(), sleep_until(lag_end)) => {}
+    }
 }
 
 /// Returns once any of these workloads has had its spec changed, as by being scaled up.
@@ -55,6 +75,7 @@ pub struct Waits<'a> {
     changes: SelectAll<BoxStream<'static, (usize, Change)>>,
     by_query: HashMap<Query, usize>,
     watches: Vec<Watched<'a>>,
+    began: Instant,
 }
 
 #[derive(Default)]
@@ -75,7 +96,13 @@ pub struct News {
 
 impl<'a> Waits<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, changes: SelectAll::new(), by_query: HashMap::new(), watches: Vec::new() }
+        Self {
+            cluster,
+            changes: SelectAll::new(),
+            by_query: HashMap::new(),
+            watches: Vec::new(),
+            began: Instant::now(),
+        }
     }
 
     /// False if the object is known to be gone already.
@@ -99,8 +126,10 @@ impl<'a> Waits<'a> {
         let Watched { alive, waiting } = &mut self.watches[index];
         let has_changed = |now: &Obj| {
             waiting.get(&*now.uid).is_some_and(|(then, _)| {
-                (&then.finalizers, &then.owners, then.deleted, then.generation, &then.annotations)
-                    != (&now.finalizers, &now.owners, now.deleted, now.generation, &now.annotations)
+                // Without a status subresource, a change of status counts as a generation too.
+                (&then.finalizers, &then.owners, then.deleted) != (&now.finalizers, &now.owners, now.deleted)
+                    || (then.body.is_some() && then.annotations != now.annotations)
+                    || (then.generation != now.generation && self.began.elapsed() > STATUS_LAG)
             })
         };
         let mut news = News::default();

@@ -20,7 +20,7 @@ pub mod webhooks;
 pub mod workloads;
 
 use std::{
-    cell::{OnceCell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     collections::{BTreeMap, HashMap, HashSet},
     ops::Range,
 };
@@ -67,6 +67,8 @@ pub struct Index<'a> {
     marks: RefCell<HashMap<String, Marked>>,
     rbac: rbac::Cache,
     wanted: RefCell<Wanted>,
+    /// For each node, whether its body was asked for.
+    consulted: Vec<Cell<bool>>,
 }
 
 impl<'a> Index<'a> {
@@ -95,8 +97,9 @@ impl<'a> Index<'a> {
             }
         }
         let (dependents, marks, rbac, wanted) = Default::default();
+        let consulted = vec![Cell::new(false); nodes.len()];
         let mut index =
-            Self { snapshot, catalog, nodes, kinds, kinds_by_name, by_uid, dependents, marks, rbac, wanted };
+            Self { snapshot, catalog, nodes, kinds, kinds_by_name, by_uid, dependents, marks, rbac, wanted, consulted };
         let mut dependents: HashMap<_, Vec<_>> = HashMap::new();
         for &node in &index.nodes {
             index.owners(node).for_each(|owner| dependents.entry(owner).or_default().push(node));
@@ -249,7 +252,18 @@ impl<'a> Index<'a> {
         self.nodes[id as usize]
     }
 
+    /// The objects whose bodies the answers so far depend on.
+    pub fn consulted(&self) -> impl Iterator<Item = Node<'a>> {
+        self.all().filter(|node| self.consulted[node.id as usize].get())
+    }
+
+    /// Asks for a kind that was given up on to be waited for in full.
+    pub fn insist_on(&self, listing: &Listing) {
+        self.wanted.borrow_mut().slow_kinds.extend(listing.was_hurried.then(|| listing.kind.clone()));
+    }
+
     pub fn want(&self, node: Node) {
+        self.consulted[node.id as usize].set(true);
         if node.body.is_none() && self.kind_of(node).listing.error.is_none() {
             self.wanted.borrow_mut().bodies.insert(node.uid.clone(), node.object.clone());
         }

@@ -12,6 +12,8 @@ pub enum ApiError {
     Timeout,
     #[error("the API server's answer could not be read: {0}")]
     Malformed(String),
+    #[error("its answer broke off: {0}")]
+    BrokeOff(String),
     #[error("this replica is no longer the leader")]
     NotLeader,
     #[error("its CRD serves no version")]

@@ -48,9 +48,9 @@ impl Kind {
     }
 }
 
-/// Labels or annotations. A slice takes a fraction of a map's memory.
+/// Labels or annotations, each key and value ended by a NUL. One allocation takes a fraction of a map's memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Pairs(Box<[(Box<str>, Box<str>)]>);
+pub struct Pairs(Box<str>);
 
 impl Pairs {
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -58,13 +58,21 @@ impl Pairs {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (&**key, &**value))
+        let mut parts = self.0.split_terminator('\0');
+        std::iter::from_fn(move || parts.next().zip(parts.next()))
     }
 }
 
-impl<K: Into<Box<str>>, V: Into<Box<str>>> FromIterator<(K, V)> for Pairs {
+impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Pairs {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        let mut text = String::new();
+        for (key, value) in pairs {
+            for part in [key.as_ref(), value.as_ref()] {
+                text.extend(part.split('\0'));
+                text.push('\0');
+            }
+        }
+        Self(text.as_str().into())
     }
 }
 
@@ -223,6 +231,17 @@ impl Object {
         sent.as_object_mut()?.remove("status");
         sent["metadata"].as_object_mut()?.retain(|key, _| key != "finalizers" && key != "uid");
         Some(crate::text::clip(&json::first_difference(&sent, &self.parse()?)?, 200))
+    }
+
+    /// Whether a later version of this object is the same but for its status. It takes both bodies.
+    pub fn differs_only_in_status(&self, later: &Self) -> bool {
+        let essence = |object: &Self| {
+            let mut body: Value = object.parse()?;
+            let counters = json!({"resourceVersion": null, "generation": null, "managedFields": null});
+            json::merge(&mut body, &json!({"status": null, "metadata": counters}));
+            Some(body)
+        };
+        essence(self).is_some_and(|before| Some(before) == essence(later))
     }
 
     /// The parts that are known without the body, in the object's own shape.

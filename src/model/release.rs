@@ -29,7 +29,7 @@ pub enum ReleaseError {
 }
 
 /// What one revision installed.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Release {
     pub namespace: String,
     pub revision: u64,

@@ -11,11 +11,12 @@ use super::{ApiError, GroupKind, Kind, Obj, Object, Release, ReleaseError, Uid, 
 type Key = (String, String);
 
 /// Every object that could be listed, mostly as metadata.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Snapshot {
     /// The API server's clock, so that ages do not depend on ours.
     pub now: Timestamp,
-    listings: BTreeMap<Key, Listing>,
+    /// Snapshots share those that have not changed.
+    listings: BTreeMap<Key, Arc<Listing>>,
     /// For each kind that only shows another's objects, that other.
     aliases: BTreeMap<Key, Key>,
     /// For each UID that such a kind makes up, the object's own.
@@ -27,7 +28,7 @@ pub struct Snapshot {
 }
 
 /// The objects of one kind.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     pub kind: Arc<Kind>,
     /// Sorted by namespace and name.
@@ -42,6 +43,8 @@ pub struct Listing {
     pub by_definition: bool,
     /// It was read at another version, since the first needs a conversion that fails.
     pub fails_conversion: bool,
+    /// Its aggregated API was given up on after a few seconds, and may only be slow.
+    pub was_hurried: bool,
 }
 
 /// What a plan needs to have read before it can be trusted.
@@ -55,6 +58,8 @@ pub struct Wanted {
     pub definitions: BTreeMap<String, Obj>,
     /// Helm records to decode. They are among `bodies` too.
     pub releases: Vec<Obj>,
+    /// Kinds that were given up on, and are worth the full wait.
+    pub slow_kinds: Vec<Arc<Kind>>,
 }
 
 /// Objects whose change is a reason to plan again.
@@ -65,6 +70,8 @@ pub struct Wake {
     pub name: Option<String>,
     /// [`Wake::state`] of them when the plan was made.
     pub seen: u64,
+    /// The one object as it was, if a change of its status alone is no reason to hurry.
+    pub ignores_status_of: Option<Obj>,
 }
 
 impl Wanted {
@@ -73,6 +80,7 @@ impl Wanted {
             && self.field_owners.is_empty()
             && self.definitions.is_empty()
             && self.releases.is_empty()
+            && self.slow_kinds.is_empty()
     }
 }
 
@@ -87,14 +95,26 @@ impl Wake {
 
     pub fn on_object(object: &Obj) -> Self {
         let namespace = object.kind.namespaced.then(|| object.namespace.clone());
-        Self { kind: object.kind.clone(), namespace, name: Some(object.name.clone()), seen: Self::state([object]) }
+        Self {
+            kind: object.kind.clone(),
+            namespace,
+            name: Some(object.name.clone()),
+            seen: Self::state([object]),
+            ignores_status_of: None,
+        }
     }
 
     pub fn on(listing: &Listing, namespace: Option<&str>, name: Option<&str>) -> Self {
         let namespace = if listing.kind.namespaced { namespace } else { None };
         let is_meant = |it: &&Obj| namespace.is_none_or(|n| n == it.namespace) && name.is_none_or(|n| n == it.name);
         let seen = Self::state(listing.objects.iter().chain(&listing.unidentified).filter(is_meant));
-        Self { kind: listing.kind.clone(), namespace: namespace.map(String::from), name: name.map(String::from), seen }
+        Self {
+            kind: listing.kind.clone(),
+            namespace: namespace.map(String::from),
+            name: name.map(String::from),
+            seen,
+            ignores_status_of: None,
+        }
     }
 }
 
@@ -132,12 +152,21 @@ impl Snapshot {
         let unidentified: Vec<_> = listing.objects.extract_if(.., |object| object.uid.is_empty()).collect();
         listing.unidentified.extend(unidentified);
         listing.objects.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        self.listings.insert(key(listing.kind.group_kind()), listing);
+        listing.objects.shrink_to_fit();
+        self.listings.insert(key(listing.kind.group_kind()), Arc::new(listing));
+    }
+
+    /// Takes over from an earlier snapshot the kinds that have not been read again, and its aliases.
+    pub fn inherit(&mut self, earlier: &Self, is_served: impl Fn(&Kind) -> bool) {
+        for (kind, listing) in earlier.listings.iter().filter(|(_, listing)| is_served(&listing.kind)) {
+            self.listings.entry(kind.clone()).or_insert_with(|| listing.clone());
+        }
+        (self.aliases, self.alias_uids) = (earlier.aliases.clone(), earlier.alias_uids.clone());
     }
 
     /// Drops each kind that only shows another's objects. Its name then stands for that other.
     pub fn fold_aliases(&mut self) {
-        for alias in aliases::find(self.listings.values()) {
+        for alias in aliases::find(self.listings.values().map(Arc::as_ref)) {
             self.aliases.insert(key(alias.listing.kind.group_kind()), key(alias.original.kind.group_kind()));
             self.alias_uids.extend(alias.uids);
         }
@@ -151,11 +180,11 @@ impl Snapshot {
 
     pub fn listing(&self, kind: GroupKind) -> Option<&Listing> {
         let kind = key(kind);
-        self.listings.get(self.aliases.get(&kind).unwrap_or(&kind))
+        self.listings.get(self.aliases.get(&kind).unwrap_or(&kind)).map(Arc::as_ref)
     }
 
     pub fn take(&mut self, kind: GroupKind) -> Option<Listing> {
-        self.listings.remove(&key(kind))
+        self.listings.remove(&key(kind)).map(Arc::unwrap_or_clone)
     }
 
     /// Whether discovery hides some of this group's kinds.
@@ -165,7 +194,7 @@ impl Snapshot {
 
     /// In order of group and kind.
     pub fn listings(&self) -> impl Iterator<Item = &Listing> {
-        self.listings.values()
+        self.listings.values().map(Arc::as_ref)
     }
 
     pub fn find(&self, kind: GroupKind, namespace: &str, name: &str) -> Option<&Obj> {

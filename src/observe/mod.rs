@@ -1,24 +1,40 @@
 //! Cluster to snapshot: the metadata of everything, and the bodies that a plan asks for.
 
+mod annotations;
+mod focus;
+mod shared;
+
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
+    time::Duration,
 };
 
 use futures::future::join_all;
 
+use self::{annotations::Sieve, focus::Extent};
+pub use self::{
+    focus::Focus,
+    shared::{LastLook, Looks},
+};
 use crate::{
     api,
-    cluster::{Cluster, Depth, Query},
+    cluster::{Cluster, DEADLINE, Depth, Query},
     model::{ApiError, Crd, Kind, Listing, Obj, Object, Release, Snapshot, Wanted, builtin},
+    profiles::Catalog,
 };
 
 const MAX_ROUNDS: usize = 40;
 
+/// How long an aggregated API gets before a plan is made without it, and how long once it has failed that.
+/// A plan that depends on it then waits in full.
+const HURRY: [Duration; 2] = [Duration::from_secs(4), Duration::from_millis(250)];
+
 pub struct Observer<'a> {
-    pub cluster: &'a Cluster,
+    cluster: &'a Cluster,
     /// Where to look when a kind cannot be listed across the cluster.
-    pub fallback_namespaces: Vec<String>,
+    fallback_namespaces: Vec<String>,
+    sieve: Sieve<'a>,
 }
 
 /// The cluster's `TeardownProfile`s. Where teardown is not installed there are none.
@@ -39,7 +55,16 @@ pub async fn cluster_id(cluster: &Cluster) -> Result<String, ApiError> {
     }
 }
 
-impl Observer<'_> {
+impl<'a> Observer<'a> {
+    pub fn new(cluster: &'a Cluster, catalog: &'a Catalog, fallback_namespaces: Vec<String>) -> Self {
+        Self { cluster, fallback_namespaces, sieve: Sieve::new(catalog) }
+    }
+
+    /// Lists every kind, and runs a pure function of that.
+    pub async fn ask<T>(&self, ask: impl Fn(&Snapshot) -> Result<T, Wanted>) -> Result<(Snapshot, T), ApiError> {
+        self.satisfy(self.observe(None, None, |_| Wanted::default()).await?, ask).await
+    }
+
     /// Runs a pure function of a snapshot, reading what it asks for until it has enough.
     pub async fn satisfy<T>(
         &self,
@@ -55,14 +80,15 @@ impl Observer<'_> {
         Err(ApiError::Unreachable("the cluster kept changing while it was read".into()))
     }
 
-    /// Lists every kind. `crds_to_read` sees the CRDs alone and names those that will be wanted, so
-    /// that their objects are read once. Bodies that have not changed carry over from `previous`.
+    /// Lists every kind, or with a `focus` only that, and takes the rest from `previous`. `crds_to_read` sees
+    /// the CRDs alone and names those that will be wanted, so that their objects are read once. Bodies that
+    /// have not changed carry over.
     pub async fn observe(
         &self,
-        previous: Option<Snapshot>,
+        previous: Option<&Snapshot>,
+        focus: Option<&Focus>,
         crds_to_read: impl FnOnce(&Snapshot) -> Wanted,
     ) -> Result<Snapshot, ApiError> {
-        let previous = previous.as_ref();
         let crd_kind = [builtin::crds()];
         let (discovery, crds) =
             tokio::join!(crate::cluster::discover(self.cluster), self.list(&crd_kind, Depth::Metadata, previous));
@@ -84,22 +110,52 @@ impl Observer<'_> {
         });
         let rest: Vec<Vec<_>> =
             rest.map(|all| all.into_iter().map(|kind| classified(kind, &snapshot)).collect()).collect();
-        let rest = join_all(rest.iter().map(|versions| {
-            // Every plan reads all of these.
-            let read_whole =
-                |kind: &Arc<Kind>| builtin::BACKEND_CALLERS.contains(&kind.group_kind()) || kind.group == builtin::RBAC;
-            let whole = previous.is_none() && versions.iter().any(read_whole);
-            self.list(versions, if whole { Depth::Whole } else { Depth::Metadata }, previous)
-        }));
-        let (rest, ()) = tokio::join!(rest, self.define(&mut snapshot, &by_definition, previous));
-        rest.into_iter().for_each(|listing| snapshot.insert(listing));
-        snapshot.fold_aliases();
+        let refresh = async |versions: &[Arc<Kind>]| {
+            let kind = versions.first()?;
+            let Some((focus, previous)) = focus.zip(previous) else {
+                // Every plan reads all of these.
+                let is_read_whole =
+                    builtin::BACKEND_CALLERS.contains(&kind.group_kind()) || kind.group == builtin::RBAC;
+                let depth = if previous.is_none() && is_read_whole { Depth::Whole } else { Depth::Metadata };
+                return Some(self.list(versions, depth, previous).await);
+            };
+            // That of an alias is its original's.
+            let known = previous.listing(kind.group_kind());
+            match (
+                focus.extent(kind, known.filter(|it| it.kind.group != kind.group || is_among(&it.kind, versions))),
+                known,
+            ) {
+                (_, Some(known)) if known.kind.group_kind() != kind.group_kind() => None,
+                (Extent::Nothing, _) => None,
+                (Extent::Within(namespaces), Some(known)) => Some(self.list_again(known, namespaces).await),
+                (_, Some(known)) if known.by_definition && known.is_complete() && is_among(&known.kind, versions) => {
+                    let listing = self.list(std::slice::from_ref(&known.kind), Depth::Metadata, Some(previous)).await;
+                    Some(Listing { by_definition: listing.error.is_none(), ..listing })
+                }
+                _ => Some(self.list(versions, Depth::Metadata, Some(previous)).await),
+            }
+        };
+        let listings = join_all(rest.iter().map(|versions| refresh(versions)));
+        let (listings, ()) = tokio::join!(listings, self.define(&mut snapshot, &by_definition, previous));
+        listings.into_iter().flatten().for_each(|listing| snapshot.insert(listing));
+        match focus.and(previous) {
+            Some(previous) => {
+                let served: HashSet<_> = rest.iter().flatten().map(|kind| kind.group_kind()).collect();
+                snapshot.inherit(previous, |kind| served.contains(&kind.group_kind()));
+            }
+            None => snapshot.fold_aliases(),
+        }
         settle(snapshot)
     }
 
     /// Reads what a plan found lacking.
     async fn deepen(&self, mut snapshot: Snapshot, wanted: Wanted) -> Result<Snapshot, ApiError> {
         self.define(&mut snapshot, &wanted.definitions, None).await;
+        let patiently = |kind| self.list_at(Query { patience: Some(DEADLINE), ..Query::all(kind) }, None);
+        join_all(wanted.slow_kinds.iter().map(patiently))
+            .await
+            .into_iter()
+            .for_each(|listing| snapshot.insert(listing));
         self.read_bodies(&mut snapshot, wanted.field_owners.values(), Depth::FieldOwners).await;
         self.read_bodies(&mut snapshot, wanted.bodies.values(), Depth::Whole).await;
         for record in &wanted.releases {
@@ -169,41 +225,72 @@ impl Observer<'_> {
 
     /// Lists one kind at the first version that needs no working conversion.
     async fn list(&self, versions: &[Arc<Kind>], depth: Depth, previous: Option<&Snapshot>) -> Listing {
+        let known = versions.first().zip(previous).and_then(|(kind, previous)| previous.listing(kind.group_kind()));
         let mut listing = Listing::default();
         for (tried, kind) in versions.iter().enumerate() {
-            listing = Listing { fails_conversion: tried > 0, ..self.list_at(kind, depth).await };
+            let has_hung = known.is_some_and(|known| known.error == Some(ApiError::Timeout));
+            let patience = kind.is_aggregated.then_some(HURRY[usize::from(has_hung)]);
+            listing = self.list_at(Query { patience, ..Query::all(kind).at(depth) }, known).await;
+            listing.was_hurried = patience.is_some() && listing.error == Some(ApiError::Timeout);
+            listing.fails_conversion = tried > 0;
             if !listing.error.as_ref().is_some_and(ApiError::is_failed_conversion) {
                 break;
-            }
-        }
-        let known = previous.and_then(|previous| previous.listing(listing.kind.group_kind()));
-        for object in &mut listing.objects {
-            if let Some(before) = known.and_then(|known| known.find(&object.namespace, &object.name))
-                && is_same(before, object)
-                && object.body.is_none()
-            {
-                *object = before.clone();
             }
         }
         listing
     }
 
-    async fn list_at(&self, kind: &Arc<Kind>, depth: Depth) -> Listing {
-        let query = Query::all(kind).at(depth);
+    async fn list_again(&self, known: &Listing, namespaces: BTreeSet<&str>) -> Listing {
+        let is_elsewhere = |object: &&Obj| !namespaces.contains(&*object.namespace);
+        let objects = known.objects.iter().chain(&known.unidentified).filter(is_elsewhere).cloned().collect();
+        let mut listing = Listing { objects, unidentified: Vec::new(), ..known.clone() };
+        let lists =
+            namespaces.iter().map(async |it| self.objects(&Query::all(&known.kind).within(it), Some(known)).await);
+        for list in join_all(lists).await {
+            match list {
+                Ok(objects) => listing.objects.extend(objects),
+                Err(error) => listing.error = Some(error),
+            }
+        }
+        listing
+    }
+
+    async fn list_at(&self, query: Query, known: Option<&Listing>) -> Listing {
+        let kind = &query.kind;
         let mut listing = Listing { kind: kind.clone(), ..Listing::default() };
-        match self.cluster.list(&query).await {
+        match self.objects(&query, known).await {
             Ok(objects) => listing.objects = objects,
             Err(error) if self.fallback_namespaces.is_empty() => listing.error = Some(error),
             Err(error) if error.is_forbidden() && kind.group_kind() == builtin::NAMESPACE => {
                 listing = self.namespaces().await;
             }
             Err(error) if error.is_forbidden() && kind.namespaced => {
-                listing = self.confined(kind, async |it| self.cluster.list(&query.clone().within(it)).await).await;
+                listing = self.confined(kind, async |it| self.objects(&query.clone().within(it), known).await).await;
             }
             Err(error) => listing.error = Some(error),
         }
-        listing.objects.retain(|object| !api::is_run_lease(object));
         listing
+    }
+
+    /// An object that has not changed is the one that is `known`, so that it is in memory once.
+    async fn objects(&self, query: &Query, known: Option<&Listing>) -> Result<Vec<Obj>, ApiError> {
+        let shape = |object: Obj| {
+            let object = self.sieve.apply(object);
+            let before = known.and_then(|known| known.find(&object.namespace, &object.name));
+            let has_all =
+                |it: &Obj| it.body.is_some() || (object.body.is_none() && it.annotations == object.annotations);
+            before
+                .filter(|&it| *it == object && has_all(it) && query.depth.is_reached_by(it))
+                .cloned()
+                .unwrap_or(object)
+        };
+        let mut objects = self.cluster.list_as(query, shape).await.map_err(|error| match error {
+            // The other kinds show whether it is the connection that has failed.
+            ApiError::Unreachable(cause) if query.kind.is_aggregated => ApiError::BrokeOff(cause),
+            error => error,
+        })?;
+        objects.retain(|object| !api::is_run_lease(object));
+        Ok(objects)
     }
 
     /// The fallback namespaces themselves, each read by its name.
@@ -251,8 +338,8 @@ fn classified(kind: Arc<Kind>, snapshot: &Snapshot) -> Arc<Kind> {
     kind
 }
 
-fn is_same(a: &Object, b: &Object) -> bool {
-    a.uid == b.uid && a.resource_version == b.resource_version && a.kind.version == b.kind.version
+fn is_among(kind: &Kind, versions: &[Arc<Kind>]) -> bool {
+    versions.iter().any(|served| served.version == kind.version)
 }
 
 /// Trouble with the connection says nothing about any one kind, so it fails the whole snapshot.

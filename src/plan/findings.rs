@@ -50,7 +50,7 @@ impl Findings {
     /// Blocks the plan on one object, and plans again when that object changes.
     pub fn block(&mut self, node: Node, reason: Reason, message: impl AsRef<str>, remedy: impl Into<Remedy>) {
         self.blockers.push(Finding::about(&node, reason, message, remedy));
-        self.wake_on(node);
+        self.wake(Wake { ignores_status_of: Some(node.object.clone()), ..Wake::on_object(node.object) });
     }
 
     pub fn block_request(&mut self, reason: Reason, message: impl AsRef<str>, remedy: impl Into<Remedy>) {
@@ -61,8 +61,10 @@ impl Findings {
         self.doubts.push(Doubt { object: node.object.clone(), finalizer: finalizer.into(), may_be_own });
     }
 
+    /// A controller may write the status of a custom resource all the time.
     pub fn wake_on(&mut self, node: Node) {
-        self.wake(Wake::on_object(node.object));
+        let ignores_status_of = (!builtin::is_built_in_group(&node.kind.group)).then(|| node.object.clone());
+        self.wake(Wake { ignores_status_of, ..Wake::on_object(node.object) });
     }
 
     pub fn wake_on_kind(&mut self, index: &Index, kind: GroupKind, namespace: Option<&str>, name: Option<&str>) {

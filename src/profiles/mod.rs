@@ -113,6 +113,11 @@ impl Catalog {
         self.profiles.iter().map(|(name, profile)| (name.as_str(), profile.as_ref()))
     }
 
+    /// All that the profiles say, in which to look for a word.
+    pub fn text(&self) -> String {
+        serde_json::json!(self.profiles).to_string()
+    }
+
     /// The mark of a manager that cannot be suspended, if the object has one.
     pub fn mark_on(&self, object: &Object) -> Option<&ManagerMark> {
         self.iter().flat_map(|(_, profile)| &profile.manager_marks).find(|mark| mark.is_on(object))

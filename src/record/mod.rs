@@ -23,6 +23,8 @@ pub enum RecordError {
     Locked(String),
     #[error("the backup {location} cannot be used: {fault}")]
     Unusable { location: String, fault: Fault },
+    #[error("the operator's backups would take {} MiB with this one, and the limit is {} MiB", needed.div_ceil(1 << 20), limit >> 20)]
+    Full { needed: usize, limit: usize },
     #[error("cannot reach the record: {0}")]
     Api(#[from] ApiError),
 }
@@ -98,7 +100,13 @@ impl RecordWriter {
         let has_succeeded = entries.iter().any(|entry| matches!(entry, Entry::Milestone(Milestone::Succeeded)));
         match &mut self.store {
             Store::File(file) => file.save(&self.segments, &end),
-            Store::Secrets(secrets) => secrets.save(&self.segments[saved..], &end, has_succeeded).await,
+            Store::Secrets(secrets) => {
+                // What only closes a record must not be refused.
+                if entries.iter().any(|entry| matches!(entry, Entry::Object { body: Some(_), .. })) {
+                    secrets.check_room(self.segments.len()).await?;
+                }
+                secrets.save(&self.segments, saved, &end, has_succeeded).await
+            }
         }
     }
 

@@ -18,6 +18,8 @@ const REQUEST_UID: &str = "teardown.dev/request-uid";
 /// On heads only. Names can be too long for a label, so these hold hashes.
 const REQUEST: &str = "teardown.dev/request";
 const SUCCEEDED: &str = "teardown.dev/succeeded";
+/// On heads: the size of the whole record.
+const BYTES: &str = "teardown.dev/bytes";
 const REQUEST_NAME: &str = "teardown.dev/request-name";
 
 /// A record in Secrets: immutable parts, and a head that lists them. Writing the head commits.
@@ -28,6 +30,8 @@ pub struct SecretStore {
     request_uid: String,
     /// Stands for the request's name and target together.
     run: String,
+    /// For all the records of the namespace together, in bytes.
+    limit: usize,
     head: Option<Object>,
     parts: Vec<String>,
 }
@@ -42,9 +46,16 @@ fn data(secret: &Object, key: &str) -> Option<Vec<u8>> {
 
 impl SecretStore {
     /// The record of a request that the operator serves.
-    pub fn new(cluster: &Cluster, namespace: &str, request: &str, request_uid: &str, target: &Target) -> Self {
+    pub fn new(
+        cluster: &Cluster,
+        namespace: &str,
+        request: &str,
+        request_uid: &str,
+        target: &Target,
+        limit: usize,
+    ) -> Self {
         let run = short_hash(json!([request, target]).to_string());
-        Self { run, ..Self::at(cluster, namespace, request, request_uid) }
+        Self { run, limit, ..Self::at(cluster, namespace, request, request_uid) }
     }
 
     /// The same, for someone who only reads it or marks it as restored.
@@ -55,6 +66,7 @@ impl SecretStore {
             request: request.into(),
             request_uid: request_uid.into(),
             run: String::new(),
+            limit: usize::MAX,
             head: None,
             parts: Vec::new(),
         }
@@ -132,12 +144,30 @@ impl SecretStore {
         })
     }
 
-    pub(super) async fn save(&mut self, added: &[u8], end: &[u8], has_succeeded: bool) -> Result<(), RecordError> {
-        let added = try_join_all(added.chunks(PART_BYTES).map(|part| self.save_part(part))).await?;
+    pub(super) async fn check_room(&self, size: usize) -> Result<(), RecordError> {
+        let heads = self
+            .cluster
+            .list(&self.secrets().labelled(format!("{REQUEST},{REQUEST_UID}!={}", self.request_uid)))
+            .await?;
+        let sizes = heads.iter().filter_map(|head| head.annotations.get(BYTES)?.parse::<usize>().ok());
+        let needed = sizes.fold(size, usize::saturating_add);
+        if needed > self.limit { Err(RecordError::Full { needed, limit: self.limit }) } else { Ok(()) }
+    }
+
+    /// The first `saved` bytes of `segments` are in its parts already.
+    pub(super) async fn save(
+        &mut self,
+        segments: &[u8],
+        saved: usize,
+        end: &[u8],
+        has_succeeded: bool,
+    ) -> Result<(), RecordError> {
+        let added = try_join_all(segments[saved..].chunks(PART_BYTES).map(|part| self.save_part(part))).await?;
         let parts = [self.parts.clone(), added].concat();
         let listed = json!({"parts": BASE64_STANDARD.encode(parts.join("\n")), "end": BASE64_STANDARD.encode(end)});
         let mut head = self.secret(&self.head_name(), listed);
         head["metadata"]["labels"][REQUEST] = json!(short_hash(&self.request));
+        head["metadata"]["annotations"][BYTES] = json!(segments.len().to_string());
         if has_succeeded {
             head["metadata"]["labels"][SUCCEEDED] = json!(self.run);
         }

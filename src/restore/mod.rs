@@ -12,7 +12,7 @@ pub use self::{
 };
 use crate::{
     cluster::Cluster,
-    model::{ApiError, Wanted},
+    model::ApiError,
     observe::Observer,
     profiles::Catalog,
     record::{RecordError, RecordWriter, Store},
@@ -25,7 +25,6 @@ pub async fn open(store: Store) -> Result<(RecordWriter, Backup), RecordError> {
 }
 
 pub async fn survey(cluster: &Cluster, backup: &Backup, catalog: &Catalog) -> Result<Restoration, ApiError> {
-    let observer = Observer { cluster, fallback_namespaces: backup.namespaces().into_iter().collect() };
-    let snapshot = observer.observe(None, |_| Wanted::default()).await?;
-    Ok(observer.satisfy(snapshot, |snapshot| plan::plan(backup, snapshot, catalog)).await?.1)
+    let observer = Observer::new(cluster, catalog, backup.namespaces().into_iter().collect());
+    Ok(observer.ask(|snapshot| plan::plan(backup, snapshot, catalog)).await?.1)
 }

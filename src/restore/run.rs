@@ -116,7 +116,13 @@ impl Runner<'_> {
         for (number, (object, _)) in works.iter().enumerate() {
             edges.extend(last.insert(&object.uid, number).map(|before| (before, number)));
         }
-        let jobs = works.iter().map(|(object, work)| Job { object: Some(object), work, rank: 0, is_held: false });
+        let jobs = works.iter().map(|(object, work)| Job {
+            object: Some(object),
+            work,
+            rank: 0,
+            is_held: false,
+            has_failed: false,
+        });
         let execution = Execution {
             cluster: self.cluster,
             jobs: jobs.enumerate().collect(),

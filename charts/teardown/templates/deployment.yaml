@@ -32,6 +32,7 @@ spec:
             - --listen={{ .Values.listen.host }}:{{ .Values.listen.port }}
             - --concurrency={{ .Values.concurrency }}
             - --lease-duration={{ .Values.leaseDuration }}
+            - --backup-limit-mib={{ .Values.backupLimitMiB }}
             - --log-format={{ .Values.log.format }}
           env:
             - name: POD_NAMESPACE

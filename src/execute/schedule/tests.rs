@@ -3,7 +3,9 @@ use super::*;
 fn jobs(ranks: &[(usize, u8)]) -> BTreeMap<usize, Job<'static>> {
     ranks
         .iter()
-        .map(|&(number, rank)| (number, Job { object: None, work: &Work::AwaitGone, rank, is_held: false }))
+        .map(|&(number, rank)| {
+            (number, Job { object: None, work: &Work::AwaitGone, rank, is_held: false, has_failed: false })
+        })
         .collect()
 }
 

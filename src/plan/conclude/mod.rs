@@ -5,6 +5,8 @@ mod obstacles;
 mod plan;
 mod questions;
 
+use std::sync::Arc;
+
 pub use plan::Plan;
 pub use questions::Question;
 
@@ -45,6 +47,12 @@ pub fn conclude<'a>(
     kept.splice(..0, findings.left);
     kept.sort_by_key(|finding| (finding.kind != builtin::NAMESPACE.kind, finding.kind != builtin::VOLUME.kind));
     findings.blockers.sort_by_key(|blocker| blocker.reason != Reason::UnknownProfile);
+    let with_status = findings.wakes.iter().filter_map(|wake| index.by_uid(&wake.ignores_status_of.as_ref()?.uid));
+    with_status.for_each(|node| index.want(node));
+    // Every plan reads all the rights, and few depend on a change to them.
+    let consulted = index.consulted().filter(|node| node.kind.group != builtin::RBAC);
+    let mut consulted: Vec<_> = consulted.map(|node| node.object.clone()).collect();
+    consulted.dedup_by(|a, b| Arc::ptr_eq(&a.kind, &b.kind) && a.namespace == b.namespace);
     let counted = intent.record.into_iter().flat_map(|record| record.counted());
     Plan {
         steps: graph.steps,
@@ -64,6 +72,7 @@ pub fn conclude<'a>(
         // Under Orphan no cleanup is meant to run, so none is skipped.
         skipped: findings.skipped.into_iter().filter(|_| intent.cleans_up).chain(hooks.skipped).collect(),
         wakes: findings.wakes,
+        consulted,
         stopped: fates
             .controllers()
             .iter()

@@ -41,6 +41,8 @@ pub struct Plan {
     /// Cleanups that are skipped whichever steps run.
     pub skipped: Vec<Finding>,
     pub wakes: Vec<Wake>,
+    /// One object of each kind and namespace in which the plan depends on a body.
+    pub consulted: Vec<Obj>,
     /// Controllers that must stay stopped while objects are released.
     pub stopped: Vec<Obj>,
     /// When the passing of time alone would change the plan.

@@ -25,6 +25,7 @@ pub fn unreadable_kinds(fates: &Fates) -> Findings {
         if repairs::makes_readable(fates, kind) {
             findings.warnings.push(format!("The objects of {resource} join the plan once their CRD is repaired."));
         } else if depends_on(fates, kind) {
+            fates.index.insist_on(kind.listing);
             block_on(fates, kind.listing, &mut findings);
         } else if fates.intent.decommissions() {
             findings.left.push(unseen_at_the_end(&kind.definition().kind));
@@ -71,7 +72,10 @@ fn depends_on<'a>(fates: &Fates<'a>, kind: &IndexedKind<'a>) -> bool {
     }
     let is_broken = |error: &ApiError| {
         !error.is_forbidden()
-            && (error.is_failed_conversion() || error.code() == Some(404) || has_backend(fates, definition))
+            && (error.is_failed_conversion()
+                || error.code() == Some(404)
+                || definition.is_aggregated
+                || has_backend(fates, definition))
     };
     if error.as_ref().is_some_and(is_broken) {
         return operator_writes(fates, &definition.group, Some(&definition.plural));
