@@ -62,7 +62,7 @@ spec:
           containers:
             - name: teardown
               # The image that the Dockerfile builds, as you pushed it.
-              image: teardown:0.1.0
+              image: teardown:0.2.0
               # With a backup for each run, a namespace that stays stuck does not hold up the next night's.
               args: [run, -f, /request/request.yaml, --yes, --timeout, 1h, --backup, /backups/$(POD).backup]
               env:

@@ -285,9 +285,24 @@ pub struct KindRule {
     /// observedGeneration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_status: Option<Vec<String>>,
+    /// Those that restore leaves out and names, since making them again would do harm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_restored: Option<NotRestored>,
+    /// An annotation that holds an object's generation on what it owns. Restore brings that in line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation_annotation: Option<String>,
     /// They apply other objects, and would put them back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manages: Option<Manages>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct NotRestored {
+    /// Only where this holds of the saved object.
+    pub when: Predicate,
+    /// Why, in plain words.
+    pub because: String,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -345,8 +360,8 @@ pub struct Reference {
     /// The referent is a companion that goes with the referrer, if it has these labels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub takes: Option<Labels>,
-    /// Finalizing the referrer deletes the referent, when this holds of the referent's kind and
-    /// metadata. [[]] means always.
+    /// Finalizing the referrer deletes the referent, when this holds of the referent's kind,
+    /// metadata and spec. [[]] means always.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deletes_when: Option<Predicate>,
     /// The referrer is a companion that goes with the referent.

@@ -22,10 +22,11 @@ use super::{RequestStatus, ResourceFilter, Target, rules};
     validation = rules::in_use_policy_only_softens(),
     validation = rules::hooks_only_soften(),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
     printcolumn(name = "Progress", type_ = "string", json_path = ".status.progress.summary"),
-    printcolumn(name = "Stuck", type_ = "integer", json_path = ".status.stuckCount"),
-    printcolumn(name = "Message", type_ = "string", json_path = ".status.message"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Stuck", type_ = "integer", json_path = ".status.stuckCount", priority = 1),
+    printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)
 )]
 #[x_kube(
     validation = rules::deletion_policy_is_stated(),

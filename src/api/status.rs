@@ -21,6 +21,9 @@ pub struct RequestStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub phase: Option<Phase>,
+    /// Running, Blocked or Stuck with the reason, Paused, DryRunPassed, Done or Skipped. It is for people.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub state: String,
     /// What is happening, in one line.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
@@ -104,6 +107,10 @@ pub struct Progress {
 pub struct PlanSummary {
     /// Identifies the plan; give it as spec.approvedPlan.
     pub digest: String,
+    /// The phases that have something to do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    pub phases: Vec<Phase>,
     /// How many objects of each kind get each action.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub counts: Vec<Count>,

@@ -1,4 +1,8 @@
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
@@ -69,7 +73,7 @@ pub enum Command {
         after_help = "Examples:\n  teardown run -f request.yaml\n  teardown run -f request.yaml --yes --timeout 10m --backup flux.backup"
     )]
     Run(Run),
-    /// Show a request that is in the cluster
+    /// Show a request that is in the cluster, or list them all
     #[command(after_help = "Examples:\n  teardown status flux --watch")]
     Status(Status),
     /// Put back what a teardown removed, and lift what it suspended
@@ -168,14 +172,29 @@ pub struct Scan {
 }
 
 #[derive(Args)]
-pub struct Plan {
+#[group(required = true, multiple = false)]
+pub struct RequestFile {
     /// The request, or - for standard input
-    #[arg(short, long = "filename", value_name = "FILE")]
-    pub file: PathBuf,
+    file: Option<PathBuf>,
+    /// The same, as kubectl takes it
+    #[arg(short, long, value_name = "FILE")]
+    filename: Option<PathBuf>,
+}
+
+impl RequestFile {
+    pub fn path(&self) -> &Path {
+        self.file.as_deref().or(self.filename.as_deref()).unwrap_or(Path::new("-"))
+    }
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    pub file: RequestFile,
     /// The output format
     #[arg(short, long, default_value = "text")]
     pub output: PlanOutput,
-    /// List every object
+    /// List every object, in order, with why it is there
     #[arg(long)]
     pub all: bool,
     #[command(flatten)]
@@ -184,9 +203,8 @@ pub struct Plan {
 
 #[derive(Args)]
 pub struct Run {
-    /// The request, or - for standard input
-    #[arg(short, long = "filename", value_name = "FILE")]
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub file: RequestFile,
     #[command(flatten)]
     pub running: Running,
     /// The output format
@@ -248,10 +266,13 @@ pub struct Running {
 
 #[derive(Args)]
 pub struct Status {
-    /// The request's name
-    pub name: String,
+    /// The request's name [default: list every request]
+    pub name: Option<String>,
+    /// Show every entry of each list
+    #[arg(long)]
+    pub all: bool,
     /// Follow it until it has finished
-    #[arg(short, long)]
+    #[arg(short, long, requires = "name")]
     pub watch: bool,
     /// The output format
     #[arg(short, long, default_value = "text")]
@@ -260,7 +281,7 @@ pub struct Status {
 
 #[derive(Args)]
 pub struct Source {
-    /// The request whose record the operator kept
+    /// The request whose backup the operator kept
     #[arg(required_unless_present = "backup", conflicts_with = "backup")]
     pub name: Option<String>,
     /// The backup that teardown run wrote

@@ -51,7 +51,9 @@ impl Connection {
         let names = || kubeconfig.contexts.iter().map(|context| context.name.as_str());
         if let Some(unknown) = context.as_deref().filter(|context| !names().any(|name| name == *context)) {
             let hint = nearest(unknown, names()).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-            return Err(Failure::Error(format!("the kubeconfig has no context named {unknown}{hint}")));
+            let known = names().take(30).collect::<Vec<_>>().join(", ");
+            let known = if known.is_empty() { "it has none".into() } else { format!("it has {known}") };
+            return Err(Failure::Error(format!("the kubeconfig has no context named {unknown} ({known}){hint}")));
         }
         let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
         let context = context.unwrap_or_default();

@@ -10,9 +10,12 @@ use crate::{
 
 static CLUSTER_FLAGS: OnceLock<String> = OnceLock::new();
 
+pub fn is_called(name: &str) -> bool {
+    Path::new(&std::env::args_os().next().unwrap_or_default()).ends_with(name)
+}
+
 pub fn program() -> &'static str {
-    let called = std::env::args_os().next().unwrap_or_default();
-    if Path::new(&called).ends_with("kubectl-teardown") { "kubectl teardown" } else { "teardown" }
+    if is_called("kubectl-teardown") { "kubectl teardown" } else { "teardown" }
 }
 
 pub fn remember(connection: &Connection) {

@@ -24,6 +24,7 @@ pub struct Live {
     phases_done: usize,
     announced: HashSet<(String, Reason)>,
     stalled_in: Option<Phase>,
+    awaited: String,
     last_line: Instant,
 }
 
@@ -59,6 +60,7 @@ impl Live {
             phases_done: 0,
             announced: HashSet::new(),
             stalled_in: None,
+            awaited: String::new(),
             last_line: Instant::now(),
         }
     }
@@ -82,11 +84,16 @@ impl Live {
             lines += &(obstacles + "\n");
         }
         if status.is_stalled() && !phase.is_final() && self.stalled_in.replace(phase) != Some(phase) {
-            lines += &format!("{} Stalled in {phase:?}, until the cause is gone\n", style("!").red());
+            lines +=
+                &format!("{} Waiting. The run goes on by itself once the cause above is gone.\n", style("!").red());
             let ways = status.blockers().iter().chain(&status.stuck).flat_map(|finding| finding.remedy.ways());
             if ways.flat_map(|way| way.commands).any(|command| command.program == "teardown") {
                 lines += "  To run a teardown command from above, stop this one with Ctrl-C first.\n";
             }
+        }
+        if !status.is_stalled() && status.message.starts_with("Waiting for") && self.awaited != status.message {
+            self.awaited.clone_from(&status.message);
+            lines += &render::paragraph("  ", &status.message);
         }
         let bar = self.bar.get_or_insert_with(bar);
         if let Some(progress) = &status.progress {

@@ -4,6 +4,7 @@ mod answers;
 mod args;
 mod ask;
 mod backups;
+mod complete;
 mod connect;
 mod invocation;
 mod live;
@@ -62,6 +63,14 @@ pub fn main() -> ExitCode {
 }
 
 fn exit_code() -> ExitCode {
+    if invocation::is_called("kubectl_complete-teardown") {
+        let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+        return if print(complete::answer(Cli::command(), &words)).is_ok() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
+    }
     let arguments = Cli::command().bin_name(invocation::program()).get_matches();
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     invocation::remember(&cli.connection);

@@ -12,7 +12,6 @@ use super::{
     backups::Backup,
     connect::{Session, catalog},
     interrupted,
-    invocation::as_typed,
     live::{Live, reading},
     note, print, print_json, render, request_file, show,
 };
@@ -26,8 +25,8 @@ use crate::{
     plan::Plan,
     profiles::Catalog,
     record::{Asker, RecordError},
-    report::{Standing, statement::Statement},
-    text::counted,
+    report::{Standing, nothing_found, statement::Statement},
+    text::{counted, inert},
 };
 
 struct Terminal {
@@ -79,20 +78,17 @@ fn unless_blocked(plan: &Plan) -> Result<(), Failure> {
     }
 }
 
-fn nothing_found() -> Failure {
-    Failure::Unfinished("the target matched nothing: check it, or set allowEmpty".into())
-}
-
 /// Standard input cannot be read again.
 fn on_file(verb: &str, file: &Path) -> Option<Command> {
     file.to_str().filter(|file| *file != "-").map(|file| Command::teardown([verb, "-f", file]))
 }
 
 pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failure> {
-    let mut file = request_file::read(&args.file).map_err(Failure::Usage)?;
+    let path = args.file.path();
+    let mut file = request_file::read(path).map_err(Failure::Usage)?;
     file.spec = args.answers.apply(&file.spec)?;
     let Session { cluster, title, .. } = connection.open().await?;
-    let command = on_file("plan", &args.file).map(|command| args.answers.given_to(command));
+    let command = on_file("plan", path).map(|command| args.answers.given_to(command));
     let (name, spec) = (file.name.clone(), file.spec.clone());
     let request = Request { name, spec, cluster_id: String::new(), own_namespace: None, command, asker: None };
     let mut host =
@@ -114,19 +110,24 @@ pub async fn plan(connection: &Connection, args: args::Plan) -> Result<(), Failu
         note(console::strip_ansi_codes(&render::findings("Blockers", &plan.blockers, plan.blockers.len(), args.all)));
     }
     unless_blocked(&plan)?;
-    if plan.stage().is_none() && !file.spec.may_find_nothing() { Err(nothing_found()) } else { Ok(()) }
+    if plan.stage().is_none() && !file.spec.may_find_nothing() {
+        Err(Failure::Unfinished(nothing_found(&plan.unmatched)))
+    } else {
+        Ok(())
+    }
 }
 
 pub async fn run(connection: &Connection, args: args::Run) -> Result<(), Failure> {
     let args::Run { file, running, output, answers } = args;
-    let request_file::RequestFile { name, spec: base, profiles } = request_file::read(&file).map_err(Failure::Usage)?;
+    let file = file.path();
+    let request_file::RequestFile { name, spec: base, profiles } = request_file::read(file).map_err(Failure::Usage)?;
     let spec = answers.apply(&base)?;
     let session = connection.open().await?;
     let cluster_id = reading(&session.title, observe::cluster_id(&session.cluster)).await?;
     let backup =
         Backup::open(running.backup.clone(), &name, serde_json::json!([cluster_id, name, spec.target])).await?;
     let job =
-        Job { name, base, profiles, answers, command: on_file("run", &file), running, output, asks_questions: false };
+        Job { name, base, profiles, answers, command: on_file("run", file), running, output, asks_questions: false };
     carry_out(session, cluster_id, backup, job).await
 }
 
@@ -197,11 +198,14 @@ pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup,
         }
     }
     teardown.check_rights(&mut plan).await?;
-    let undo = format!("To undo:\n  {}", as_typed(&Command::teardown(["restore", "--backup", &backup])));
+
+    if had_succeeded && plan.stage().is_none() {
+        plan.blockers.retain(|blocker| blocker.reason != Reason::PlanChanged);
+    }
     let is_empty = plan.stage().is_none() && plan.blockers.is_empty();
     if is_empty && had_succeeded {
         host.release_lease().await;
-        show(output, format!("{heading}\nAlready complete: nothing is left to remove.\n{undo}"))?;
+        show(output, format!("{heading}\nDone already: nothing is left to remove.\nIts backup is {}", inert(&backup)))?;
         let status = RequestStatus { phase: Some(Phase::Succeeded), record: Some(backup), ..RequestStatus::default() };
         return conclude(output, status);
     }
@@ -243,20 +247,22 @@ pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup,
     let status = teardown.status();
     match output {
         Output::Json => print_json(status)?,
-        Output::Text if teardown.has_started() => print(render::status::ending(status))?,
+        Output::Text if teardown.has_started() => print(render::status::ending(status, false))?,
         Output::Text => {}
     }
     if let Some(record) = teardown.record() {
-        show(output, format!("\nThe backup holds {} in clear. {undo}", counted(record.secret_count(), "Secret")))?;
+        show(output, render::status::backup(record, &backup))?;
     }
     ended?;
     match status.phase() {
         Phase::Succeeded => Ok(()),
-        Phase::Skipped => Err(nothing_found()),
+
         _ if !job.running.yes && status.blockers().iter().any(|blocker| blocker.reason == Reason::PlanChanged) => {
             Err(Failure::Unfinished("the plan changed while you read it; nothing was changed, so run it again".into()))
         }
-        _ => Err(Failure::Unfinished(status.message.clone())),
+        _ => {
+            Err(Failure::Unfinished(status.condition("Ready").map_or(&status.message, |ready| &ready.message).clone()))
+        }
     }
 }
 

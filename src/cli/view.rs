@@ -1,5 +1,7 @@
 //! `scan` and `status`.
 
+use std::collections::BTreeMap;
+
 use futures::StreamExt;
 
 use super::{
@@ -12,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{self, Phase, RequestStatus},
-    cluster::{self, Change, Depth, Query},
+    cluster::{self, Change, Cluster, Depth, Query},
     controller::status_of,
     model::Obj,
     observe,
@@ -76,7 +78,7 @@ pub async fn report(connection: &Connection, args: args::Report) -> Result<(), F
     let record =
         writer.record().ok_or_else(|| Failure::Error(format!("there is no backup at {}", writer.location())))?;
     let mut statement = Statement::of_record(record, log);
-    let left_out = earlier.iter().map(|it| format!("What an earlier request of this name did is in the record {it}."));
+    let left_out = earlier.iter().map(|it| format!("What an earlier request of this name did is in the backup {it}."));
     statement.not_recorded.extend(left_out);
     match args.output {
         ReportOutput::Text => print(render::statement::text(&statement)),
@@ -87,13 +89,14 @@ pub async fn report(connection: &Connection, args: args::Report) -> Result<(), F
 
 pub async fn status(connection: &Connection, args: args::Status) -> Result<(), Failure> {
     let Session { cluster, title, .. } = connection.open().await?;
-    let query = Query::all(&api::requests()).named(&args.name).at(Depth::Whole);
-    let missing = || Failure::Error(format!("there is no TeardownRequest named {} in {title}", args.name));
-    let mut request = records::read_request(&cluster, &args.name).await?.ok_or_else(missing)?;
+    let Some(name) = &args.name else { return list_requests(&cluster, &title, args.output).await };
+    let query = Query::all(&api::requests()).named(name).at(Depth::Whole);
+    let missing = || Failure::Error(format!("there is no TeardownRequest named {name} in {title}"));
+    let mut request = records::read_request(&cluster, name).await?.ok_or_else(missing)?;
     let is_watched = args.watch && !has_ended(&request);
     if args.output == Output::Text {
-        let outline = if is_watched { String::new() } else { render::status::outline(&status_of(&request)) };
-        print(render::status::heading(&args.name, &title) + &outline)?;
+        let outline = if is_watched { String::new() } else { render::status::outline(&status_of(&request), args.all) };
+        print(render::status::heading(name, &title) + &outline)?;
     }
     if is_watched {
         let (mut live, mut changes) = (Live::new(args.output), cluster::watch(&cluster, query));
@@ -112,8 +115,10 @@ pub async fn status(connection: &Connection, args: args::Status) -> Result<(), F
     let status = status_of(&request);
     match args.output {
         Output::Json => print_json(&status)?,
-        Output::Text if is_watched => print(render::status::ending(&status))?,
-        Output::Text => print(render::status::obstacles(&status) + &render::status::ending(&status))?,
+        Output::Text if is_watched => print(render::status::ending(&status, args.all))?,
+        Output::Text => {
+            print(render::status::obstacles(&status, args.all) + &render::status::ending(&status, args.all))?
+        }
     }
     match status.is_stalled() || status.phase() == Phase::Skipped {
         true => Err(Failure::Unfinished(format!(
@@ -121,6 +126,25 @@ pub async fn status(connection: &Connection, args: args::Status) -> Result<(), F
             if status.phase().is_final() { "skipped" } else { "stalled" }
         ))),
         false => Ok(()),
+    }
+}
+
+async fn list_requests(cluster: &Cluster, title: &str, output: Output) -> Result<(), Failure> {
+    let requests = match cluster.list(&Query::all(&api::requests()).at(Depth::Whole)).await {
+        Err(error) if error.code() == Some(404) => {
+            return Err(Failure::Error(format!("the operator is not installed in {title}")));
+        }
+        requests => requests?,
+    };
+    let statuses: BTreeMap<_, _> = requests.iter().map(|request| (&request.name, status_of(request))).collect();
+    let row = |(name, status): (&&String, &RequestStatus)| {
+        let state = if status.state.is_empty() { format!("{:?}", status.phase()) } else { status.state.clone() };
+        render::paragraph("", &format!("{name}  {state}")) + &render::paragraph("  ", &status.message)
+    };
+    match output {
+        Output::Json => print_json(&statuses),
+        Output::Text if statuses.is_empty() => print(format!("There is no TeardownRequest in {title}.")),
+        Output::Text => print(statuses.iter().map(row).collect::<String>()),
     }
 }
 

@@ -16,6 +16,11 @@ pub fn check_digest(plan: &Plan, approved: &str, earlier: Option<&PlanSummary>) 
     if digest == approved {
         return None;
     }
+    if plan.stage().is_none() {
+        let message = "a plan was approved, but there is nothing to remove";
+        let remedy = "Check that this is the right cluster. If the request has run before, set allowEmpty";
+        return Some(Finding::general(Reason::PlanChanged, message, remedy));
+    }
     let mut changes: BTreeMap<_, isize> = BTreeMap::new();
     let counts = plan.counts();
     for (counts, sign) in earlier.into_iter().flat_map(|earlier| [(&counts, 1), (&earlier.counts, -1)]) {

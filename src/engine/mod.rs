@@ -223,6 +223,8 @@ impl Teardown {
             (Some(record), _) => api::check_change(&record.header.spec, spec)
                 .err()
                 .map(|refusal| Finding::general(Reason::InvalidRequest, refusal.to_string(), "Undo that change")),
+            // There is nothing left to approve.
+            (None, Some(_)) if plan.stage().is_none() && spec.may_find_nothing() => None,
             (None, Some(approved)) => approval::check_digest(&plan, approved, self.approved_summary.as_ref()),
             (None, None) => None,
         });

@@ -1,6 +1,6 @@
 //! One turn of the loop: plan, then either wait, or record and run one stage.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -63,7 +63,7 @@ impl Teardown {
             }
             None => {
                 self.status.phase = Some(Phase::Skipped);
-                self.report(host, Standing::NothingFound);
+                self.report(host, Standing::NothingFound(plan.unmatched.clone()));
             }
         }
         Ok(Flow::Finished)
@@ -80,12 +80,15 @@ impl Teardown {
                 None => summary.kept.push(kept.clone()),
             }
         }
+        let earlier = self.status.plan.iter().filter(|_| record.is_some()).flat_map(|earlier| &earlier.phases);
+        summary.phases =
+            earlier.chain(&summary.phases).copied().chain(plan.phases()).collect::<BTreeSet<_>>().into_iter().collect();
         summary.kept.sort_by_key(|kept| kept.kind != "Namespace");
         summary.kept_count = summary.kept_count.max(Some(summary.kept.len()).filter(|&count| count > 0));
         summary.kept.truncate(LIST_CAP);
 
         let status = &mut self.status;
-        let working = plan.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.phase).min();
+        let working = plan.phases().pop_first();
         status.phase = Some(match record {
             Some(_) => working.unwrap_or(Phase::ReleasingNamespace),
             None if self.request.spec.dry_run => Phase::Planned,

@@ -32,7 +32,9 @@ pub fn offers<'a>(index: &Index<'a>, goes: impl Fn(Node<'a>) -> bool) -> Vec<Off
     let finder = Finder { index, goes };
     let mut offers = finder.by_class(builtin::INGRESS_CLASS, "controller", "ingresses", ingresses);
     offers.extend(finder.by_class(builtin::GATEWAY_CLASS, "controllerName", "gateways", gateways));
+    offers.extend(finder.ingresses_without_a_class());
     offers.extend(finder.drivers());
+    offers.extend(finder.schedulers());
     offers.extend(finder.load_balancers());
     offers.extend(finder.runtimes());
     offers
@@ -130,25 +132,60 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
             classes.retain(|&class| driver_goes || (self.goes)(class));
             let title =
                 if driver_goes { format!("the storage driver {driver}") } else { format!("the {}", classes.first()?) };
-            let users = volumes::served_by(index, driver_goes.then_some(&driver), &classes);
+            let mut users = volumes::served_by(index, driver_goes.then_some(&driver), &classes);
+            if driver_goes {
+                users.extend(volumes::snapshots_and_inline_users(index, &driver));
+            }
             Some(Offer { title, controller: driver, classes, servers, users })
         };
         by_driver.into_iter().filter_map(offer).collect()
     }
 
     fn load_balancers(&self) -> Vec<Offer<'a>> {
-        let candidates = self.candidates("", "services", &[Right::Status]);
-        let mut by_class: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for service in self.index.of(builtin::SERVICE).filter(|_| !candidates.is_empty()) {
-            by_class.entry(text(&self.index.body(service)["spec"]["loadBalancerClass"])).or_default().push(service);
+        let services = || {
+            self.index
+                .of(builtin::SERVICE)
+                .map(|it| (text(&self.index.body(it)["spec"]["loadBalancerClass"]), it))
+                .collect()
+        };
+        self.by_name("loadBalancerClass", self.candidates("", "services", &[Right::Status]), services)
+    }
+
+    /// Some controllers answer to a class name that no IngressClass has.
+    fn ingresses_without_a_class(&self) -> Vec<Offer<'a>> {
+        let index = self.index;
+        let named = || index.of(builtin::INGRESS).filter_map(|ingress| Some((class_of(index, ingress)?, ingress)));
+        let ingresses = || named().filter(|(name, _)| index.find(builtin::INGRESS_CLASS, "", name).is_none()).collect();
+        self.by_name("ingress class", self.candidates(builtin::INGRESS.group, "ingresses", &REPORTS), ingresses)
+    }
+
+    fn schedulers(&self) -> Vec<Offer<'a>> {
+        let scheduler = |it| {
+            Some(text(&templates::pod_of(self.index, it)["spec"]["schedulerName"]))
+                .filter(|it| it != "default-scheduler")
+        };
+        let workloads =
+            || workloads::tops(self.index, None).into_iter().filter_map(|it| Some((scheduler(it)?, it))).collect();
+        self.by_name("scheduler", self.candidates("", "pods", &[Right::Status]), workloads)
+    }
+
+    /// For what users only name, with no object that stands for it.
+    fn by_name(
+        &self,
+        what: &str,
+        candidates: Nodes<'a>,
+        users: impl Fn() -> Vec<(String, Node<'a>)>,
+    ) -> Vec<Offer<'a>> {
+        let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (name, user) in if candidates.is_empty() { Vec::new() } else { users() } {
+            by_name.entry(name).or_default().push(user);
         }
-        by_class.remove("");
+        by_name.remove("");
         let offer = |(controller, users): (String, _)| {
-            let (title, servers) =
-                (format!("the loadBalancerClass {controller}"), self.servers(&candidates, &controller));
+            let (title, servers) = (format!("the {what} {controller}"), self.servers(&candidates, &controller));
             (!servers.is_empty()).then_some(Offer { title, controller, classes: Vec::new(), servers, users })
         };
-        by_class.into_iter().filter_map(offer).collect()
+        by_name.into_iter().filter_map(offer).collect()
     }
 
     /// No field says which workload sets a runtime up, so only the class's own removal counts.
@@ -173,14 +210,14 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
 
+fn class_of(index: &Index, ingress: Node) -> Option<String> {
+    let body = index.body(ingress);
+    Some(body["spec"]["ingressClassName"].as_str().or(ingress.annotations.get("kubernetes.io/ingress.class"))?.into())
+}
+
 fn ingresses<'a>(index: &Index<'a>, class: Node<'a>) -> Vec<Node<'a>> {
     let is_default = class.annotations.get("ingressclass.kubernetes.io/is-default-class") == Some("true");
-    let uses_it = |&ingress: &Node| {
-        let body = index.body(ingress);
-        let named =
-            body["spec"]["ingressClassName"].as_str().or(ingress.annotations.get("kubernetes.io/ingress.class"));
-        named.map_or(is_default, |name| name == class.name)
-    };
+    let uses_it = |&ingress: &Node| class_of(index, ingress).map_or(is_default, |name| name == class.name);
     index.of(builtin::INGRESS).filter(uses_it).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Whose a finalizer is, as far as the cluster and the profiles show.
 
-use super::{Index, Node};
+use super::{Index, Node, workloads};
 use crate::{
     model::builtin::{self, finalizer_domain},
     profiles::path::holds,
@@ -20,6 +20,17 @@ pub fn group_of<'f>(index: &Index, finalizer: &'f str, was_served: impl Fn(&str)
     let mut parents =
         std::iter::successors(Some(finalizer_domain(finalizer)), |domain| Some(domain.split_once('.')?.1));
     parents.find(|group| was_served(group) || !index.kinds_in(group).is_empty())
+}
+
+/// The running workloads that are likely to serve a finalizer of this group, or that a profile says do.
+pub fn servers<'a>(index: &Index<'a>, finalizer: &str, group: Option<&str>) -> Vec<Node<'a>> {
+    let kinds = group.into_iter().flat_map(|group| index.kinds_in(group)).filter(|kind| kind.is_custom);
+    let by_group = kinds.flat_map(|kind| workloads::controllers_of(index, kind, &[]));
+    let profiles = index.catalog.iter().filter(|(_, profile)| profile.finalizers.iter().any(|it| fits(it, finalizer)));
+    let by_profile = profiles.flat_map(|(_, profile)| {
+        index.of_any(&builtin::SERVERS).filter(|node| profile.install.selects(node, Some(&node.namespace)))
+    });
+    by_group.chain(by_profile).filter(|&workload| workloads::is_running(index, workload)).collect()
 }
 
 /// Whether finalizing this object destroys anything.

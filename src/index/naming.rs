@@ -53,7 +53,8 @@ fn begins_or_ends(long: &str, short: &str, at_least: usize) -> bool {
     long == short || (short.len() >= at_least && (long.starts_with(short) || long.ends_with(short)))
 }
 
-fn has(words: &Words, other: &str) -> bool {
+/// Whether one of these words is like another, or its beginning or end.
+pub fn has(words: &Words, other: &str) -> bool {
     words.iter().any(|word| begins_or_ends(other, word, 4) || begins_or_ends(word, other, 3))
 }
 

@@ -246,7 +246,8 @@ pub fn followed<'a>(index: &Index<'a>, node: Node<'a>) -> Vec<Node<'a>> {
 pub fn deleted_by_cleanup<'a>(index: &Index<'a>, node: Node<'a>) -> Vec<Node<'a>> {
     let deleted = |link: Link<'a>| {
         let when = link.rule?.deletes_when.as_ref()?;
-        link.to.filter(|to| holds(when, &to.outline()))
+        let is_in_body = when.iter().flatten().any(|test| test.path.starts_with("spec."));
+        link.to.filter(|&to| holds(when, &if is_in_body { index.body(to) } else { to.outline() }))
     };
     let referents = declared(index, node, |rule| rule.deletes_when.is_some()).into_iter().filter_map(deleted);
     let mut labelled = labelled_for(index, node, index.known(node).deletes_labelled);

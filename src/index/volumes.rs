@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Index, Node, templates};
+use super::{Index, IndexedKind, Node, templates};
 use crate::{
     model::builtin::{self, CLAIM, VOLUME},
     profiles::path::values,
@@ -51,6 +51,25 @@ pub fn served_by<'a>(index: &Index<'a>, driver_name: Option<&String>, classes: &
     };
     let claims: super::Nodes = bound.chain(index.of(CLAIM).filter(asks_for_class)).collect();
     claims.into_iter().chain(volumes.iter().copied()).collect()
+}
+
+/// What needs a driver without a claim: its snapshots with their contents, and workloads with an inline volume.
+pub fn snapshots_and_inline_users<'a>(index: &Index<'a>, driver: &str) -> Vec<Node<'a>> {
+    let is_storage =
+        |kind: &&IndexedKind| kind.is_custom && builtin::is_within(&kind.definition().group, builtin::CSI_DRIVER.group);
+    let mut users = Vec::new();
+    for node in index.kinds().iter().filter(is_storage).flat_map(|kind| index.nodes_of(kind)) {
+        let body = index.body(node);
+        if body["spec"]["driver"] == driver {
+            let references = body["spec"].as_object().into_iter().flatten().filter(|(key, _)| key.ends_with("Ref"));
+            users.extend(references.filter_map(|(_, it)| index.by_uid(it["uid"].as_str()?)).chain([node]));
+        }
+    }
+    let mounts_it = |&workload: &Node| {
+        values(&templates::pod_of(index, workload), "spec.volumes[].csi.driver").iter().any(|it| *it == driver)
+    };
+    users.extend(super::workloads::tops(index, None).into_iter().filter(mounts_it));
+    users
 }
 
 /// For each claim of a namespace, the Pods for whose sake Kubernetes holds it.

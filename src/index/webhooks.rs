@@ -89,3 +89,8 @@ pub fn stale_apis<'a>(index: &Index<'a>) -> Vec<StaleApi<'a>> {
     });
     stale.filter(|api| !index.lacks(builtin::API_SERVICE, "", &api.name)).collect()
 }
+
+pub fn has_gone(index: &Index, name: &str) -> bool {
+    builtin::WEBHOOKS.iter().filter_map(|&it| index.kind(it)).all(|it| it.listing.is_complete())
+        && named(index, name).is_empty()
+}

@@ -60,7 +60,8 @@ pub const WORKLOADS: [Name; 7] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, REPLICA_
 /// The workloads that run for good, as controllers do.
 pub const SERVERS: [Name; 3] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
 pub const VOLUMES: [Name; 2] = [CLAIM, VOLUME];
-const PLUMBING: [Name; 6] = [POD, REPLICA_SET, JOB, Name::new("apps", "ControllerRevision"), ENDPOINT_SLICE, LEASE];
+const PLUMBING: [Name; 7] =
+    [BEYOND_TENANTS[1], POD, REPLICA_SET, JOB, Name::new("apps", "ControllerRevision"), ENDPOINT_SLICE, LEASE];
 
 /// Made and replaced by Kubernetes on behalf of another object.
 pub fn is_plumbing(object: &Object) -> bool {

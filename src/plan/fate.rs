@@ -161,7 +161,9 @@ impl fmt::Display for Evidence<'_> {
             Self::GrantsOnlyItsKinds => f.write_str("its rules name only kinds that go"),
             Self::Selects(workload) => write!(f, "it is only for workloads that go, such as {workload}"),
             Self::Uses(Some(class)) => write!(f, "it relies on {class}, and inUsePolicy is Delete"),
-            Self::Uses(None) => f.write_str("its loadBalancerClass is the operator's, and inUsePolicy is Delete"),
+            Self::Uses(None) => {
+                f.write_str("it names a class or a scheduler of the operator's, and inUsePolicy is Delete")
+            }
             Self::HoldsFinalizer => f.write_str("it holds the operator's finalizer, and inUsePolicy is Delete"),
             Self::VolumeOf(claim) => write!(f, "its driver deletes it, and its data, once {claim} is gone"),
             Self::OwnedBy(owner) => write!(f, "its owner {owner} goes"),

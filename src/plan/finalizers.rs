@@ -3,7 +3,7 @@
 use super::decide::Fates;
 use crate::{
     api::CrdPolicy,
-    index::{Node, finalizers, naming::registered_domain, workloads},
+    index::{Node, finalizers, naming::registered_domain},
     model::builtin::{self, finalizer_domain, is_kubernetes_domain, is_kubernetes_finalizer},
     record::Role,
     text::fits,
@@ -110,13 +110,6 @@ pub fn is_foreign_on<'a>(fates: &Fates<'a>, node: Node<'a>, finalizer: &str) -> 
 }
 
 pub fn another_install_serves(fates: &Fates, finalizer: &str) -> bool {
-    let index = fates.index;
     let group = group_of(fates, finalizer).filter(|group| !fates.operator.groups.contains(group));
-    let kinds = group.into_iter().flat_map(|group| index.kinds_in(group)).filter(|kind| kind.is_custom);
-    let by_group = kinds.flat_map(|kind| workloads::controllers_of(index, kind, &[]));
-    let profiles = index.catalog.iter().filter(|(_, profile)| profile.finalizers.iter().any(|it| fits(it, finalizer)));
-    let by_profile = profiles.flat_map(|(_, profile)| {
-        index.of_any(&builtin::SERVERS).filter(|node| profile.install.selects(node, Some(&node.namespace)))
-    });
-    by_group.chain(by_profile).any(|workload| !fates.goes(workload) && workloads::is_running(index, workload))
+    finalizers::servers(fates.index, finalizer, group).into_iter().any(|workload| !fates.goes(workload))
 }

@@ -15,6 +15,8 @@ const MAX_WAKES: usize = 32;
 pub struct Findings {
     pub blockers: Vec<Finding>,
     pub warnings: Vec<String>,
+    /// Warnings that a part of the target matches nothing.
+    pub unmatched: Vec<String>,
     /// Cleanups that are skipped whichever steps run.
     pub skipped: Vec<Finding>,
     /// What is left, or may be, and has no verdict to say so: it cannot be read, or is outside the cluster.
@@ -40,6 +42,7 @@ impl Findings {
         self.blockers.extend(other.blockers);
         self.warnings.extend(other.warnings);
         self.skipped.extend(other.skipped);
+        self.unmatched.extend(other.unmatched);
         self.left.extend(other.left);
         self.doubts.extend(other.doubts);
         self.awaited = self.awaited.take().or(other.awaited);

@@ -17,13 +17,13 @@ use crate::{
     index::{Node, workloads},
     model::builtin,
     profiles::expression::Expression,
-    record::Action,
+    record::Record,
 };
 
 pub fn check(fates: &Fates, stage: Option<Stage>, findings: &mut Findings) {
     let intent = fates.intent;
-    let mut changes = intent.record.into_iter().flat_map(|record| record.changes.values().flatten());
-    if !intent.removes_install() || fates.takes_nothing() || changes.any(|change| change.action == Action::Stop) {
+    if !intent.removes_install() || fates.takes_nothing() || intent.record.is_some_and(Record::has_stopped_controllers)
+    {
         return;
     }
     for (name, profile) in concerned(fates) {

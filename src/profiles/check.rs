@@ -161,6 +161,7 @@ impl<'a> Checker<'a> {
         for (name, predicate) in [
             ("cleanupWhen", rule.cleanup_when.as_ref()),
             ("cleansUpUnasked", Some(&rule.cleans_up_unasked)),
+            ("notRestored.when", rule.not_restored.as_ref().map(|it| &it.when)),
             ("holds.when", rule.holds.as_ref().and_then(|holds| holds.when.as_ref())),
             ("manages.remoteWhen", manages.map(|it| &it.remote_when)),
             ("manages.prunesWhen", manages.map(|it| &it.prunes_when)),

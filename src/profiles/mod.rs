@@ -89,6 +89,8 @@ pub struct Knowledge<'a> {
     pub references: Vec<&'a Reference>,
     pub goes_before: Vec<&'a KindPattern>,
     pub restore_status: Option<&'a [String]>,
+    pub not_restored: Option<&'a NotRestored>,
+    pub generation_annotation: Option<&'a str>,
     pub manages: Option<&'a Manages>,
 }
 
@@ -149,6 +151,8 @@ impl Catalog {
                 known.references.extend(&rule.references);
                 known.goes_before.extend(&rule.goes_before);
                 known.restore_status = known.restore_status.or(rule.restore_status.as_deref());
+                known.not_restored = known.not_restored.or(rule.not_restored.as_ref());
+                known.generation_annotation = known.generation_annotation.or(rule.generation_annotation.as_deref());
                 known.manages = known.manages.or(rule.manages.as_ref());
             }
         }

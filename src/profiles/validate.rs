@@ -108,6 +108,7 @@ fn rule(rule: &KindRule, field: &str) -> Checked {
     each(&rule.edits, &at("edits"), edit)?;
     predicate(rule.cleanup_when.as_ref(), &at("cleanupWhen"))?;
     predicate(rule.holds.as_ref().and_then(|holds| holds.when.as_ref()), &at("holds.when"))?;
+    predicate(rule.not_restored.as_ref().map(|it| &it.when), &at("notRestored.when"))?;
     predicate(Some(&rule.cleans_up_unasked), &at("cleansUpUnasked"))?;
     for (name, labels) in
         [("deletesLabelled", &rule.deletes_labelled), ("mayDeleteLabelled", &rule.may_delete_labelled)]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Action, Change, Entry, Header, Milestone, Role, Spared};
 use crate::{
     api::Finding,
-    model::{Hook, Identity, Object, Uid},
+    model::{Hook, Identity, Object, Uid, builtin},
 };
 
 /// A record without its bodies. A teardown erases the labels and owners that it found things by,
@@ -21,6 +21,7 @@ pub struct Record {
     pub ended_hooks: HashSet<Uid>,
     pub restored_with: Option<String>,
     milestones: Vec<Milestone>,
+    has_stopped: bool,
 }
 
 /// An object that the record covers.
@@ -33,23 +34,39 @@ pub struct Member {
     pub had_own_finalizer: bool,
     /// It was made after the teardown began.
     pub is_late: bool,
+    /// It was saved whole, before any deletion of it had begun.
+    is_whole: bool,
 }
 
 impl Record {
     pub fn new(header: Header) -> Self {
         let (members, changes, spared, skipped, hooks, ended_hooks, milestones) = Default::default();
-        Self { header, members, changes, spared, skipped, hooks, ended_hooks, restored_with: None, milestones }
+        Self {
+            header,
+            members,
+            changes,
+            spared,
+            skipped,
+            hooks,
+            ended_hooks,
+            restored_with: None,
+            milestones,
+            has_stopped: false,
+        }
     }
 
     pub fn apply(&mut self, entry: Entry) {
         match entry {
             Entry::Header(header) => self.header = *header,
             Entry::Object { id, role, generation, resource_version, own, body } => {
+                let is_whole = body.is_some_and(|body| !body.get().contains("\"deletionTimestamp\":"));
                 let is_late = self.reached(Milestone::Joined) || self.reached(Milestone::CleanedUp);
-                let mut member = Member { id, role, generation, resource_version, had_own_finalizer: own, is_late };
+                let mut member =
+                    Member { id, role, generation, resource_version, had_own_finalizer: own, is_late, is_whole };
                 if let Some(earlier) = self.members.remove(&member.id.uid) {
                     member.had_own_finalizer |= earlier.had_own_finalizer;
                     member.is_late = earlier.is_late;
+                    member.is_whole |= earlier.is_whole;
                     if body.is_none() {
                         (member.generation, member.resource_version) = (earlier.generation, earlier.resource_version);
                     }
@@ -57,6 +74,7 @@ impl Record {
                 self.members.insert(member.id.uid.clone(), member);
             }
             Entry::Change(change) => {
+                self.has_stopped |= change.action == Action::Stop;
                 self.changes.entry(change.id.uid.clone()).or_insert_with(|| Vec::with_capacity(1)).push(change);
             }
             Entry::Spared { uid, why } => self.spared.entry(uid).or_default().push(why),
@@ -100,8 +118,19 @@ impl Record {
         self.counted().map(|member| &member.id.uid).chain(changed.map(|(uid, _)| uid))
     }
 
+    pub fn has_stopped_controllers(&self) -> bool {
+        self.has_stopped
+    }
+
+    /// Whether a restore would have anything to do.
+    pub fn can_be_undone(&self) -> bool {
+        let never_back = [builtin::JOB, builtin::LEASE, builtin::NODE, builtin::CLAIM, builtin::VOLUME];
+        self.counted().any(|member| member.is_whole && !never_back.contains(&member.id.group_kind()))
+            || self.changes.keys().any(|uid| !self.members.contains_key(uid))
+    }
+
     pub fn secret_count(&self) -> usize {
-        self.members.values().filter(|member| member.id.group_kind() == crate::model::builtin::SECRET).count()
+        self.members.values().filter(|member| member.id.group_kind() == builtin::SECRET).count()
     }
 
     pub fn reached(&self, milestone: Milestone) -> bool {

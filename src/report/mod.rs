@@ -21,7 +21,8 @@ pub enum Standing {
     Paused,
     /// The cluster cannot be read or the record saved just now.
     Retrying(String),
-    NothingFound,
+    /// With the parts of the target that match nothing.
+    NothingFound(Vec<String>),
     AlreadyRan,
 }
 
@@ -36,6 +37,13 @@ impl RequestStatus {
 
     pub fn condition(&self, name: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == name)
+    }
+
+    /// A plan of an earlier release does not say, and then counts as having some.
+    pub fn has_work_in(&self, phase: Phase) -> bool {
+        self.plan
+            .as_ref()
+            .is_some_and(|plan| plan.phases.contains(&phase) || (plan.phases.is_empty() && !plan.counts.is_empty()))
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -72,9 +80,7 @@ impl RequestStatus {
         let (reason, message) = match (standing, obstacle) {
             (Standing::Paused, _) => ("Suspended".into(), "Paused by the request's spec".into()),
             (Standing::Retrying(error), None) => ("Retrying".into(), format!("Retrying: {}", inert(error))),
-            (Standing::NothingFound, _) => {
-                ("NothingFound".into(), "The target matched nothing: check it, or set allowEmpty".into())
-            }
+            (Standing::NothingFound(unmatched), _) => ("NothingFound".into(), nothing_found(unmatched)),
             (Standing::AlreadyRan, _) => {
                 ("AlreadyRan".into(), "A request of this name and target has succeeded: rename it to run again".into())
             }
@@ -82,7 +88,7 @@ impl RequestStatus {
             (Standing::Waiting(message), None) => (format!("{phase:?}"), message.clone()),
             (Standing::Active, None) => (format!("{phase:?}"), self.activity()),
         };
-        let is_stalled = obstacle.is_some() || *standing == Standing::NothingFound;
+        let is_stalled = obstacle.is_some() || matches!(standing, Standing::NothingFound(_));
         let is_ready = !is_stalled && !is_paused && (phase.is_final() || phase == Phase::Planned);
         let remedy = obstacle.map(|obstacle| format!(". {}", obstacle.remedy)).unwrap_or_default();
         let detail = format!("{message}{remedy}");
@@ -94,7 +100,7 @@ impl RequestStatus {
         }];
         conditions.extend(Phase::WORKING.map(|(working, name)| match phase {
             Phase::Skipped => (name, false, "Skipped", ""),
-            _ if phase > working => (name, true, "Done", ""),
+            _ if phase > working => (name, true, "Done", if self.has_work_in(working) { "" } else { "Nothing to do" }),
             _ if phase == working => (name, false, if is_stalled { "Stalled" } else { "InProgress" }, ""),
             _ => (name, false, "Pending", ""),
         }));
@@ -104,8 +110,17 @@ impl RequestStatus {
             ("Reconciling", !is_ready && !is_stalled, &reason, ""),
             ("Stalled", is_stalled, &reason, if is_stalled { &detail } else { "" }),
         ]);
+        let state = match phase {
+            _ if is_paused => "Paused".into(),
+            Phase::Succeeded => "Done".into(),
+            Phase::Skipped => format!("Skipped: {reason}"),
+            _ if is_stalled => format!("{}: {reason}", if self.blockers().is_empty() { "Stuck" } else { "Blocked" }),
+            _ if matches!(standing, Standing::Retrying(_)) => "Retrying".into(),
+            Phase::Planned => "DryRunPassed".into(),
+            _ => "Running".into(),
+        };
         self.conditions = conditions.into_iter().map(|condition| self.next_condition(condition, now)).collect();
-        self.message = clip(&message, 160);
+        (self.state, self.message) = (state, clip(&message, 160));
     }
 
     /// The transition time moves only when the status does.
@@ -139,8 +154,10 @@ impl RequestStatus {
         match self.phase() {
             Phase::Planning | Phase::Skipped => "Reading the cluster".into(),
             Phase::Planned => format!("Dry run: {total} would be removed"),
-            Phase::SuspendingSources => "Quieting whatever could put a target back".into(),
-            Phase::DrainingFinalizers => "Removing objects that hold finalizers".into(),
+            Phase::SuspendingSources => {
+                "Suspending GitOps objects and stopping controllers, so that nothing comes back".into()
+            }
+            Phase::DrainingFinalizers => "Removing objects that have finalizers".into(),
             Phase::DeletingResources => "Removing the remaining objects".into(),
             Phase::DeletingCRDs => "Removing CRDs".into(),
             Phase::ReleasingNamespace => "Removing the install, or the namespaces".into(),
@@ -151,11 +168,16 @@ impl RequestStatus {
                 let namespace = self.plan.iter().flat_map(|plan| &plan.kept).find(|kept| kept.kind == "Namespace");
                 let namespace = namespace.map(|kept| format!("; {} stays: {}", kept.subject(), kept.message));
                 let left = self.plan.as_ref().and_then(|plan| plan.kept_count?.checked_sub(namespace.iter().len()));
-                let left = left.filter(|&count| count > 0).map(|count| format!("; {count} left, named in plan.kept"));
+                let left = left.filter(|&count| count > 0).map(|count| format!("; {count} kept"));
                 [Some(self.achievement(&total)), skipped, suspended, left, namespace].into_iter().flatten().collect()
             }
         }
     }
+}
+
+pub fn nothing_found(unmatched: &[String]) -> String {
+    let parts: String = unmatched.iter().take(3).map(|part| format!("{part} ")).collect();
+    format!("The target matched nothing. {parts}If that is as it should be, set allowEmpty")
 }
 
 fn capped<'f>(findings: impl Iterator<Item = &'f Finding> + Clone) -> (Option<usize>, Vec<Finding>) {
@@ -192,7 +214,7 @@ mod tests {
 
     #[test]
     fn a_skipped_request_is_never_complete() {
-        assert_eq!(holding(&at(Phase::Skipped, Standing::NothingFound)), ["Stalled"]);
+        assert_eq!(holding(&at(Phase::Skipped, Standing::NothingFound(Vec::new()))), ["Stalled"]);
         assert_eq!(holding(&at(Phase::Skipped, Standing::AlreadyRan)), ["Ready"]);
     }
 

@@ -50,7 +50,7 @@ pub fn mermaid(plan: &Plan, all: bool) -> String {
         graph += &format!("  subgraph {phase:?}\n");
         for (key @ (_, action, what), count) in boxes.iter().filter(|(key, _)| key.0 == *phase) {
             let count = if all { String::new() } else { format!("{count} ") };
-            graph += &format!("    n{}[\"{} {count}{}\"]\n", ids[key], label(*action), mermaid_text(what));
+            graph += &format!("    n{}[\"{}: {count}{}\"]\n", ids[key], label(*action), mermaid_text(what));
         }
         graph += "  end\n";
     }

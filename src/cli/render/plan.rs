@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use console::{measure_text_width, style};
+use console::style;
 
-use super::{FEW, findings, heading, more, paragraph, tally, tally_line};
+use super::{FEW, findings, heading, more, paragraph, status::phase_title, tally};
 use crate::{
     api::{Finding, Phase, PlanSummary, RequestSpec, profile::Outside},
     model::{Obj, builtin},
@@ -17,46 +17,35 @@ const MANY: usize = 25;
 pub fn label(action: Action) -> &'static str {
     match action {
         Action::Repair => "repair",
-        Action::Seal => "seal",
+        Action::Seal => "make refuse new objects",
         Action::Suspend => "suspend",
-        Action::Stop => "stop",
         Action::Edit => "edit",
-        Action::RunHook => "run",
-        Action::Detach => "detach",
-        Action::RemoveFinalizers => "release",
-        Action::Resume => "resume",
-        Action::Orphan => "orphan",
+        Action::RunHook => "run as a Helm hook",
+        Action::Stop => "stop",
+        Action::Detach => "keep, without its owner",
+        Action::RemoveFinalizers => "keep, without its finalizer",
+        Action::Resume => "undo an earlier change",
+        Action::Orphan => "delete, skipping its cleanup",
         Action::Delete => "delete",
-        Action::Prune => "prune",
-        Action::Collect => "collect",
-        Action::Unmark => "unmark",
-        Action::HandOver => "pass on",
-        Action::Untrack => "untrack",
+        Action::Prune => "let its controller delete",
+        Action::Collect => "let Kubernetes delete",
+        Action::Unmark => "keep, without the install's labels",
+        Action::HandOver => "keep, and hand its fields over",
+        Action::Untrack => "keep, without the tool's labels",
         Action::Keep => "keep",
     }
 }
 
-/// For the labels that do not explain themselves.
-fn meaning(action: Action) -> Option<&'static str> {
-    Some(match action {
-        Action::Seal => "refuses new objects",
-        Action::Detach => "stays, without this owner",
-        Action::RemoveFinalizers => "stays, without the finalizer",
-        Action::Orphan => "deleted without its cleanup",
-        Action::Prune => "deleted by its manager",
-        Action::Collect => "goes with its owner or namespace",
-        Action::Unmark => "stays, without the install's labels",
-        Action::HandOver => "stays, and its fields pass to the next manager",
-        Action::Untrack => "stays, without the tool's marks",
-        _ => return None,
-    })
+fn sign(action: Action) -> String {
+    match action {
+        Action::RunHook => format!("  {} ", style("+").green()),
+        _ if action.removes() => format!("  {} ", style("-").red()),
+        _ => format!("  {} ", style("~").yellow()),
+    }
 }
 
-fn lead(action: Action) -> String {
-    match action.removes() {
-        true => format!("  {} ", style(format!("- {:<7}", label(action))).red()),
-        false => format!("  {} ", style(format!("~ {:<7}", label(action))).yellow()),
-    }
+fn row(action: Action, objects: &str) -> String {
+    paragraph(&sign(action), &format!("{}: {objects}", label(action)))
 }
 
 pub fn title(name: &str, spec: &RequestSpec, cluster: &str) -> String {
@@ -74,12 +63,17 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
         phases.entry(step.phase).or_default().entry(action).or_default().push((step, object));
     }
     let mut text = losses(plan, all) + if phases.is_empty() { "" } else { "\n" };
+    let (counts, rounds) = (plan.counts(), if all { plan.rounds() } else { Vec::new() });
     for (phase, actions) in &phases {
-        text += &format!("{}\n", style(format!("{phase:?}")).bold());
-        text.extend(actions.iter().map(|(&action, steps)| rows(action, steps, all)));
+        text += &format!("{}\n", style(phase_title(*phase, &counts)).bold());
+        text += &if all {
+            in_order(plan, *phase, &rounds)
+        } else {
+            actions.iter().map(|(&action, steps)| rows(action, steps)).collect()
+        };
     }
     text += &namespaces(plan, all);
-    text += &key(phases.values().flat_map(BTreeMap::keys).copied().collect());
+
     let hooks: String = plan.hooks().iter().map(|line| paragraph("  + ", line)).collect();
     if !hooks.is_empty() {
         text += &(heading("Helm hooks, in the order in which they run") + &hooks);
@@ -115,63 +109,52 @@ fn losses(plan: &Plan, all: bool) -> String {
 }
 
 /// A plan as a request's status holds it, which is without its phases.
-pub fn summary(plan: &PlanSummary) -> String {
+pub fn summary(plan: &PlanSummary, all: bool) -> String {
     let mut actions: BTreeMap<Action, Vec<_>> = BTreeMap::new();
     for count in &plan.counts {
         if let Some(action) = serde_json::from_value(count.action.as_str().into()).ok().filter(|a| *a != Action::Keep) {
             actions.entry(action).or_default().push((&*count.kind, count.count));
         }
     }
-    let rows = actions.iter().map(|(&action, kinds)| paragraph(&lead(action), &tally(kinds.iter().copied())));
+    let rows = actions.iter().map(|(&action, kinds)| row(action, &tally(kinds.iter().copied())));
     let mut text = if actions.is_empty() { String::new() } else { heading("Plan") };
     text.extend(rows);
-    text + &key(actions.into_keys().collect())
-        + &kept("Kept", &plan.kept, plan.kept_count.unwrap_or(0), false)
-        + &warned(&plan.warnings, false)
+    text + &kept("Kept", &plan.kept, plan.kept_count.unwrap_or(0), all) + &warned(&plan.warnings, all)
 }
 
 /// Names the objects that a reader must not miss, and counts the rest by kind.
-fn rows(action: Action, steps: &[(&Step, &Obj)], all: bool) -> String {
-    if all {
-        return every_object(action, steps);
-    }
+fn rows(action: Action, steps: &[(&Step, &Obj)]) -> String {
     let is_notable = |object: &Obj| {
         matches!(action, Action::Suspend | Action::Repair | Action::Edit)
             || (action.removes() && (object.is(builtin::NAMESPACE) || object.is_any(&builtin::VOLUMES)))
     };
     if action == Action::Stop {
-        return paragraph(&lead(action), &listed(steps.iter().map(|(_, object)| object.to_string()), MANY));
+        return row(action, &listed(steps.iter().map(|(_, object)| object.to_string()), MANY));
     }
     let are_few = steps.iter().filter(|(_, object)| is_notable(object)).count() <= FEW;
     let (named, rest): (Vec<_>, Vec<_>) = steps.iter().partition(|(_, object)| are_few && is_notable(object));
     let mut text = String::new();
     if !rest.is_empty() {
-        text += &tally_line(&lead(action), rest.iter().map(|&(_, object)| &*object.kind.kind));
+        text += &row(action, &tally(rest.iter().map(|&(_, object)| (&*object.kind.kind, 1))));
     }
-    text.extend(named.iter().map(|&(step, object)| paragraph(&lead(action), &format!("{object}: {}", step.why))));
+    text.extend(named.iter().map(|&(step, object)| row(action, &format!("{object} ({})", step.why))));
     text
 }
 
 /// A line an object, however long, so that it can be searched.
-fn every_object(action: Action, steps: &[(&Step, &Obj)]) -> String {
-    let mut by_why: BTreeMap<_, String> = BTreeMap::new();
-    for (step, object) in steps {
-        *by_why.entry(&step.why).or_default() += &format!("{}{}\n", lead(action), inert(&object.to_string()));
+fn in_order(plan: &Plan, phase: Phase, rounds: &[usize]) -> String {
+    let mut by_round: BTreeMap<_, BTreeMap<_, String>> = BTreeMap::new();
+    for (step, round) in plan.steps.iter().zip(rounds).filter(|(step, _)| step.phase == phase) {
+        if let Some((action, object)) = step.action.zip(step.object.as_ref()).filter(|(it, _)| *it != Action::Keep) {
+            let lines = by_round.entry((step.stage, round)).or_default().entry((action, &step.why)).or_default();
+            *lines += &format!("{}{}: {}\n", sign(action), label(action), inert(&object.to_string()));
+        }
     }
-    let under = " ".repeat(measure_text_width(&lead(action)));
-    by_why.into_iter().map(|(why, lines)| lines + &aside(&under, why)).collect()
-}
-
-fn aside(lead: &str, text: &str) -> String {
-    format!("{}\n", style(paragraph(lead, &format!("({text})")).trim_end()).dim())
-}
-
-fn key(actions: BTreeSet<Action>) -> String {
-    let explain = |action| Some(format!("{}: {}", label(action), meaning(action)?).replace(' ', "\u{a0}"));
-    match actions.into_iter().filter_map(explain).collect::<Vec<_>>().join("; ").as_str() {
-        "" => String::new(),
-        key => aside("  ", key),
-    }
+    let round = |groups: BTreeMap<(Action, &String), String>| -> String {
+        let aside = |why| style(paragraph("    ", &format!("({why})")).trim_end().to_owned()).dim();
+        groups.into_iter().map(|((_, why), lines)| format!("{lines}{}\n", aside(why))).collect()
+    };
+    by_round.into_values().map(round).collect::<Vec<_>>().join("  then\n")
 }
 
 /// What to ask before the plan runs.
@@ -243,10 +226,10 @@ fn totals(plan: &Plan) -> String {
     let (removed, detached) = (plan.remaining(), count(|action| action == Action::Detach));
     let mut totals = format!("{removed} to remove");
     if count(Action::removes) > removed {
-        totals += &format!(" (and {} that Kubernetes made)", count(Action::removes) - removed);
+        totals += &format!(" (and {} that Kubernetes made for those)", count(Action::removes) - removed);
     }
     if detached > 0 {
-        totals += &format!(", {detached} to detach");
+        totals += &format!(", {detached} to keep without their owners");
     }
     if removed == 0 && changes(plan) > 0 {
         totals += &format!(", {} to make", counted(changes(plan), "change"));
@@ -261,7 +244,9 @@ fn totals(plan: &Plan) -> String {
 fn irreversible(plan: &Plan, spec: &RequestSpec) -> Option<String> {
     let removed = || plan.shown().filter(|(_, action, _)| action.removes() && *action != Action::Orphan);
     let cleanups = removed().filter(|(.., object)| spec.cleans_up() && object.is_held()).count();
-    let volumes = removed().filter(|(.., object)| object.is_any(&builtin::VOLUMES)).count();
+    // Most claims go together with a volume.
+    let volumes = builtin::VOLUMES.map(|kind| removed().filter(|(.., object)| object.is(kind)).count());
+    let volumes = volumes[0].max(volumes[1]);
     let saved = plan.unsaved.iter().filter(|unsaved| unsaved.with_body);
     let doomed = saved.filter(|saved| builtin::was_being_deleted(&saved.object)).count();
     let losses = [

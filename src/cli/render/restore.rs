@@ -15,11 +15,12 @@ fn opposite(action: Action) -> &'static str {
         Action::Suspend => "resume",
         Action::Resume => "suspend",
         Action::Stop => "start",
-        Action::Detach => "attach",
-        Action::Seal => "unseal",
-        Action::RemoveFinalizers => "hold",
-        Action::Unmark | Action::Untrack => "relabel",
-        _ => "revert",
+        Action::Detach => "give back its owner",
+        Action::Seal => "let it take new objects",
+        Action::RemoveFinalizers => "give back its finalizer",
+        Action::Unmark | Action::Untrack => "give back its labels",
+        Action::HandOver => "hand its fields back",
+        _ => "change back",
     }
 }
 
@@ -40,8 +41,8 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
     }
     for ((_, undone), objects) in rows {
         let lead = match undone {
-            None => format!("  {} ", style("+ create ").green()),
-            Some(action) => format!("  {} ", style(format!("~ {:<7}", opposite(action))).yellow()),
+            None => format!("  {} ", style("+ create:").green()),
+            Some(action) => format!("  {} ", style(format!("~ {}:", opposite(action))).yellow()),
         };
         if undone.is_some() && objects.len() <= FEW {
             text.extend(objects.iter().map(|object| paragraph(&lead, &object.to_string())));
@@ -50,7 +51,7 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
         }
     }
     if plan.present > 0 {
-        text += &format!("  = leave   {} already there\n", counted(plan.present, "object"));
+        text += &format!("  = leave as they are: {} that exist\n", counted(plan.present, "object"));
     }
     text += &findings("Cannot be brought back", &plan.lost, plan.lost.len(), false);
     text += &findings("Changed by others since", &plan.overtaken, plan.overtaken.len(), false);
@@ -62,8 +63,8 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
 
 pub fn ending(plan: &Restoration, failed: &[Finding], held_back: usize) -> String {
     let waiting = format!(
-        "Controllers and webhooks wait ({}), since a controller that misses some of its objects may destroy what \
-         they stood for. To go on without those, give --start-anyway.",
+        "The controllers and webhooks were not brought back yet ({}), since a controller that misses some of its objects may destroy what \
+         they stood for. To start them all the same, give --start-anyway.",
         counted(held_back, "change")
     );
     let waiting = if held_back > 0 { format!("\n{}", paragraph("! ", &waiting)) } else { String::new() };
@@ -74,6 +75,6 @@ pub fn ending(plan: &Restoration, failed: &[Finding], held_back: usize) -> Strin
     match plan.undos.len() {
         0 if plan.creations.is_empty() => "\nNothing to restore.\n".into(),
         0 => format!("\n{made}.\n"),
-        changes => format!("\n{made}, and took back {}.\n", counted(changes, "change")),
+        changes => format!("\n{made}, and undid {} to objects that had stayed.\n", counted(changes, "change")),
     }
 }

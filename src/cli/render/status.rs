@@ -2,8 +2,10 @@ use console::style;
 
 use super::{findings, paragraph};
 use crate::{
-    api::{Phase, RequestStatus},
-    text::inert,
+    api::{Command, Count, Phase, RequestStatus},
+    cli::invocation::as_typed,
+    record::Record,
+    text::{counted, inert},
 };
 
 pub fn heading(name: &str, cluster: &str) -> String {
@@ -18,29 +20,70 @@ pub fn phase_line(phase: Phase, status: &RequestStatus) -> String {
         now if now == phase => style("→").cyan(),
         _ => style("·").dim(),
     };
-    format!("{mark} {phase:?}\n")
+    let title = phase_title(phase, status.plan.as_ref().map_or(&[], |plan| &plan.counts));
+    if status.has_work_in(phase) { format!("{mark} {title}\n") } else { String::new() }
+}
+
+/// What a phase does in a plan with these counts.
+pub fn phase_title(phase: Phase, counts: &[Count]) -> &'static str {
+    let does = |action: &str, kind: Option<&str>| {
+        counts.iter().any(|it| it.action == action && kind.is_none_or(|kind| it.kind == kind))
+    };
+    let has_install = does("Stop", None) || does("Delete", Some("CustomResourceDefinition"));
+    match phase {
+        Phase::SuspendingSources => "Prepare",
+        Phase::DrainingFinalizers => "Deal with finalizers and cleanups",
+        Phase::DeletingResources => "Remove the other objects",
+        Phase::DeletingCRDs => "Remove CRDs",
+        _ if !does("Delete", Some("Namespace")) => "Remove the install",
+        _ if has_install => "Remove the install and its namespace",
+        _ => "Remove namespaces",
+    }
+}
+
+/// Where a run's backup is, and what it is good for.
+pub fn backup(record: &Record, path: &str) -> String {
+    let secrets = match record.secret_count() {
+        0 => String::new(),
+        count => format!("The backup holds {}, unencrypted.\n", counted(count, "Secret")),
+    };
+    let restore = as_typed(&Command::teardown(["restore", "--backup", path]));
+    match (record.can_be_undone(), record.header.spec.cleans_up()) {
+        (false, _) => {
+            format!("\n{secrets}Nothing of this can be undone. The backup is for reference:\n  {}", inert(path))
+        }
+        (true, false) => format!("\n{secrets}To undo:\n  {restore}"),
+        (true, true) => {
+            format!("\n{secrets}To bring back the objects, but not what their cleanups destroyed:\n  {restore}")
+        }
+    }
 }
 
 /// The plan of a request that has not begun, or else its phases.
-pub fn outline(status: &RequestStatus) -> String {
+pub fn outline(status: &RequestStatus, all: bool) -> String {
     match (status.phase, &status.plan) {
         (None | Some(Phase::Skipped), _) => String::new(),
-        (Some(Phase::Planning | Phase::Planned), plan) => plan.as_ref().map(super::plan::summary).unwrap_or_default(),
+        (Some(Phase::Planning | Phase::Planned), plan) => {
+            plan.as_ref().map(|plan| super::plan::summary(plan, all)).unwrap_or_default()
+        }
         _ => Phase::WORKING.into_iter().fold("\n".into(), |text, (phase, _)| text + &phase_line(phase, status)),
     }
 }
 
-pub fn obstacles(status: &RequestStatus) -> String {
-    findings("Blockers", status.blockers(), status.blockers().len(), false)
-        + &findings("Stuck", &status.stuck, status.stuck_count.unwrap_or(status.stuck.len()), false)
+pub fn obstacles(status: &RequestStatus, all: bool) -> String {
+    findings("Blockers", status.blockers(), status.blockers().len(), all)
+        + &findings("Stuck", &status.stuck, status.stuck_count.unwrap_or(status.stuck.len()), all)
 }
 
 /// Where the request stands, and what it leaves behind.
-pub fn ending(status: &RequestStatus) -> String {
+pub fn ending(status: &RequestStatus, all: bool) -> String {
     let state = match status.phase {
         None => return "\nThe operator has not seen this request yet. Is it running?\n".into(),
         Some(Phase::Succeeded) => style("Succeeded".to_owned()).green(),
-        Some(phase) if status.is_stalled() && !phase.is_final() => style(format!("Stalled in {phase:?}")).red(),
+        Some(phase) if status.is_stalled() && !phase.is_final() => {
+            style(format!("{} in the phase {phase:?}", if status.blockers().is_empty() { "Stuck" } else { "Blocked" }))
+                .red()
+        }
         Some(phase) => style(format!("{phase:?}")).yellow(),
     };
     let progress = match &status.progress {
@@ -53,7 +96,7 @@ pub fn ending(status: &RequestStatus) -> String {
         ("Still suspended", &status.suspended, status.suspended_count),
         ("Cleanups skipped", &status.skipped_cleanups, status.skipped_cleanup_count),
     ];
-    let lists = lists.map(|(title, list, count)| findings(title, list, count.unwrap_or(list.len()), false)).concat();
+    let lists = lists.map(|(title, list, count)| findings(title, list, count.unwrap_or(list.len()), all)).concat();
     let message = status.condition("Ready").map_or(&status.message, |ready| &ready.message);
     let digest = match &status.plan {
         Some(plan) if status.phase() == Phase::Planned => format!("Digest: {}\n", inert(&plan.digest)),
@@ -61,7 +104,7 @@ pub fn ending(status: &RequestStatus) -> String {
     };
     let left = match &status.plan {
         Some(plan) if status.phase() == Phase::Succeeded => {
-            super::plan::kept("Left", &plan.kept, plan.kept_count.unwrap_or(0), false)
+            super::plan::kept("Kept", &plan.kept, plan.kept_count.unwrap_or(0), all)
         }
         _ => String::new(),
     };

@@ -62,7 +62,14 @@ pub fn conclude<'a>(
         unsaved_hooks: hooks.unsaved,
         newly_ended_hooks: hooks.newly_ended,
         blockers: findings.blockers,
-        warnings: findings.warnings.iter().map(|warning| clip(&inert(warning), 1000)).collect(),
+        warnings: findings
+            .unmatched
+            .iter()
+            .chain(&findings.warnings)
+            .map(|warning| clip(&inert(warning), 1000))
+            .collect(),
+        unmatched: findings.unmatched.iter().map(|warning| clip(&inert(warning), 300)).collect(),
+        forced: intent.finalizers.force.iter().map(|force| serde_json::json!(force).to_string()).collect(),
         kept,
         losses: cluster::losses(fates),
         questions: questions::from_doubts(index, findings.doubts),

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, btree_map::Entry};
 
 use crate::{
     api::{Command, Finding, Reason, Remedy},
-    index::{Index, Node},
+    index::{Index, Node, webhooks},
     model::ApiError,
     plan::{
         decide::Fates,
-        diagnose::{Stuck, refusals},
+        diagnose::{GRACE, Stuck, refusals},
         findings::Findings,
         order::Graph,
     },
@@ -69,7 +69,10 @@ fn failed_writes<'a>(fates: &Fates<'a>, graph: &Graph<'a>, findings: &mut Findin
         let Some(failure) = failures.get(&node.uid) else { continue };
         // A seal that was refused is not tried again, but matters for as long as objects keep arriving.
         let is_lacking_seal = failure.action == Some(Action::Seal) && index.instances(node).next().is_some();
-        if failure.action == step.action || is_lacking_seal {
+        // The API server goes on calling a webhook for a moment after it has gone.
+        let is_lag = failure.error.webhook().is_some_and(|name| webhooks::has_gone(index, name))
+            && fates.intent.history.idle < GRACE * 2;
+        if !is_lag && (failure.action == step.action || is_lacking_seal) {
             failed.push((node, explain(index, node, &failure.error, findings)));
         }
     }

@@ -5,11 +5,12 @@ use std::{
     time::Duration,
 };
 
+use petgraph::{algo::toposort, graphmap::DiGraphMap};
 use sha2::{Digest, Sha256};
 
 use super::{Question, backup::Unsaved};
 use crate::{
-    api::{Count, Finding, LIST_CAP, PlanSummary, Reason, profile::Outside},
+    api::{Count, Finding, LIST_CAP, Phase, PlanSummary, Reason, profile::Outside},
     model::{GroupKind, Hook, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
     plan::step::{Stage, Step, first_stage},
     record::{Action, Change, Entry, Milestone, Record, Role, Spared},
@@ -27,6 +28,10 @@ pub struct Plan {
     pub newly_ended_hooks: Vec<Uid>,
     pub blockers: Vec<Finding>,
     pub warnings: Vec<String>,
+    /// The warnings that say which parts of the target match nothing.
+    pub unmatched: Vec<String>,
+    /// The entries of `finalizers.force`, as JSON.
+    pub forced: Vec<String>,
     pub kept: Vec<Finding>,
     /// For `target.cluster`: the objects that go, by what they stand for outside.
     pub losses: BTreeMap<Outside, Vec<Obj>>,
@@ -61,6 +66,21 @@ impl Plan {
         self.steps.iter().filter_map(|step| Some((step, step.action?, step.object.as_ref()?)))
     }
 
+    /// For each step, the most steps of its stage that must be done in a row before it.
+    pub fn rounds(&self) -> Vec<usize> {
+        let (graph, mut rounds) = (DiGraphMap::<_, ()>::from_edges(&self.edges), vec![0; self.steps.len()]);
+        for first in toposort(&graph, None).unwrap_or_default() {
+            let next = rounds[first] + usize::from(self.steps[first].action.is_some());
+            graph.neighbors(first).for_each(|then| rounds[then] = rounds[then].max(next));
+        }
+        rounds
+    }
+
+    /// The phases that have something to do.
+    pub fn phases(&self) -> BTreeSet<Phase> {
+        self.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.phase).collect()
+    }
+
     /// The objects that no other teardown may work on meanwhile.
     pub fn claims(&self) -> impl Iterator<Item = &Obj> {
         self.shown()
@@ -73,13 +93,14 @@ impl Plan {
         self.steps.iter().filter_map(Step::lasting).filter(|(action, _)| action.removes()).count()
     }
 
-    /// Covers which objects get which action, and nothing that changes by itself.
+    /// Covers which objects get which action, which finalizers may be forced, and nothing that changes by itself.
     pub fn digest(&self) -> String {
         let changes = self.steps.iter().filter_map(Step::lasting).filter(|(action, _)| *action != Action::Keep);
         let mut hash = Sha256::new();
         for (uid, action) in changes.map(|(action, object)| (&object.uid, action)).collect::<BTreeSet<_>>() {
             hash.update(format!("{action:?} {uid}\n"));
         }
+        self.forced.iter().for_each(|force| hash.update(format!("Force {force}\n")));
         // Which edit is made matters as much as that one is.
         for (step, _, object) in self.shown().filter(|(_, action, _)| *action == Action::Edit) {
             if let Some(Mutation::Patch { set, .. }) = step.mutation() {
@@ -119,6 +140,7 @@ impl Plan {
         let gravest = self.losses.iter().map(loss).chain(self.hooks());
         PlanSummary {
             digest: self.digest(),
+            phases: self.phases().into_iter().collect(),
             counts: self.counts().into_iter().take(1000).collect(),
             blockers: self.blockers.iter().take(LIST_CAP).cloned().collect(),
             warnings: gravest.chain(self.warnings.iter().cloned()).take(LIST_CAP).collect(),

@@ -133,6 +133,13 @@ fn around_controllers<'a>(fates: &Fates<'a>, install: &Install<'a>) -> Hints<'a>
         hints.extend(needs.map(|node| (node, "the controller uses it, but a user may have made it".into())));
     }
 
+    for owner in fates.with_role(|role| role == Role::Install) {
+        let why = format!("its owner {owner} goes, {NO_EVIDENCE}");
+        hints.extend(
+            index.dependents(owner).iter().filter(|it| !fates.made.contains(it)).map(|&node| (node, why.clone())),
+        );
+    }
+
     let stems: BTreeSet<_> = controllers.iter().filter_map(|it| naming::stem(&it.object.name)).collect();
     let has_stem = |node: &Node| stems.iter().any(|stem| node.name.contains(stem));
     let mut near = Hints::new();
@@ -140,7 +147,8 @@ fn around_controllers<'a>(fates: &Fates<'a>, install: &Install<'a>) -> Hints<'a>
         let is_neighbour = |it: &Node<'a>| {
             it.is_any(&builtin::SERVERS) && !fates.goes(*it) && !fates.made.contains(it) && !has_stem(it)
         };
-        let is_named_alike = stems.iter().any(|stem| !naming::words(stem).is_disjoint(&naming::words(home)));
+        let is_named_alike =
+            stems.iter().any(|stem| naming::words(home).iter().any(|word| naming::has(&naming::words(stem), word)));
         let is_its_own = !builtin::is_system_namespace(home)
             && (is_named_alike || !index.within(home).any(|node| is_neighbour(&node)));
         let inside = index.within(home).filter(is_unexplained).filter(|node| is_its_own || has_stem(node));

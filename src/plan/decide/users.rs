@@ -1,15 +1,17 @@
 //! The operator's users: objects outside the target that rely on it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Fates, why_spared};
 use crate::{
     api::InUsePolicy,
     index::{Node, Nodes, classes, naming::registered_domain, templates},
-    model::{builtin, group_of_crd},
+    model::{GroupKind, builtin, group_of_crd},
     plan::{fate::Evidence, finalizers},
     record::Role,
 };
+
+pub const NEVER_DELETED: [GroupKind; 4] = [builtin::NAMESPACE, builtin::NODE, builtin::CRD, builtin::VOLUME];
 
 /// One that stays, as things stand.
 pub struct User<'a> {
@@ -55,10 +57,18 @@ pub fn staying<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
         }
     });
     let held = if fates.intent.cleans_up { finalizers::held_bystanders(fates) } else { Vec::new() };
+    // A controller often names a finalizer after the object for which it puts it there, and whose cleanup removes it.
+    let targets = if held.is_empty() { Vec::new() } else { fates.with_role(Role::is_resource) };
+    let names: HashSet<_> =
+        targets.iter().filter(|&&it| it.is_held() && fates.cleans_up(it)).map(|it| &*it.object.name).collect();
+    let is_for_a_target = |finalizer: &str| {
+        let path = finalizer.split_once('/').map_or("", |(_, path)| path);
+        path.match_indices('-').any(|(at, _)| names.contains(&path[at + 1..]))
+    };
     let mut verdicts = HashMap::new();
     let by_finalizer = held.into_iter().filter(|node| !fates.users.contains_key(node)).filter_map(|node| {
-        let finalizer =
-            finalizers::operators(fates, node).pop().or_else(|| suspect_finalizer(fates, node, &mut verdicts))?;
+        let own = finalizers::operators(fates, node).into_iter().rfind(|it| !is_for_a_target(it));
+        let finalizer = own.or_else(|| suspect_finalizer(fates, node, &mut verdicts))?;
         Some(User { node, how: format!("it holds the finalizer {finalizer}"), evidence: Evidence::HoldsFinalizer })
     });
     by_class
@@ -112,9 +122,8 @@ pub fn deletable<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
     let mounted: Nodes =
         running.into_iter().chain(controllers).flat_map(|it| templates::needs(fates.index, it)).collect();
     users.retain(|&User { node, .. }| {
-        let never_goes = node.is_any(&[builtin::NAMESPACE, builtin::NODE, builtin::CRD, builtin::VOLUME]);
         let is_held = node.is(builtin::CLAIM) && mounted.contains(&node);
-        !never_goes && !is_held && why_spared(fates, node).is_none()
+        !node.is_any(&NEVER_DELETED) && !is_held && why_spared(fates, node).is_none()
     });
     users
 }

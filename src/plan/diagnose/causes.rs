@@ -19,7 +19,7 @@ use crate::{
     text::{clip, some_of},
 };
 
-pub const SKIP: &str = "to skip its cleanup";
+pub const SKIP: &str = "remove the finalizer, skipping its cleanup";
 
 pub struct Cause {
     pub finding: Finding,
@@ -46,6 +46,10 @@ pub trait Standpoint<'a> {
     }
 
     fn removes(&self, _: Node<'a>) -> bool {
+        false
+    }
+
+    fn has_stopped_controllers(&self) -> bool {
         false
     }
 
@@ -98,12 +102,14 @@ pub struct Explainer<'a, S> {
     health: HashMap<GroupKind<'a>, Health<'a>>,
     /// By namespace, then by claim.
     mounts: HashMap<&'a str, HashMap<Node<'a>, Vec<Node<'a>>>>,
+    finalizer_servers: HashMap<String, Option<Node<'a>>>,
     wakes: Findings,
 }
 
 impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
     pub fn new(index: &'a Index<'a>, standpoint: S) -> Self {
-        Self { index, standpoint, health: HashMap::new(), mounts: HashMap::new(), wakes: Findings::default() }
+        let (health, mounts, finalizer_servers, wakes) = Default::default();
+        Self { index, standpoint, health, mounts, finalizer_servers, wakes }
     }
 
     /// The objects whose change might end a cause that was given.
@@ -188,14 +194,14 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
                     node,
                     Reason::ControllerGone,
                     certain,
-                    format!("no controller was found to release {finalizers}"),
+                    format!("no controller was found to remove its finalizer {finalizers}"),
                     remedy,
                 )
             }
             Health::NotReady { workload, evidence } => {
                 self.wakes.wake_on(workload);
                 let why = evidence.as_deref().unwrap_or("no Pod of it is Ready");
-                let message = format!("its controller {workload} must release {finalizers}, but {why}");
+                let message = format!("{workload} must remove its finalizer {finalizers}, but {why}");
                 let command = if index.body(workload)["spec"]["replicas"] == 0 {
                     Command::on("scale", &workload).with(["--replicas", "1"])
                 } else {
@@ -205,7 +211,7 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
                 cause(node, Reason::ControllerNotReady, evidence.is_some(), message, remedy)
             }
             Health::Ready => {
-                let message = format!("its controller runs, but has not released {finalizers}{reported}");
+                let message = format!("its controller runs, but has not removed its finalizer {finalizers}{reported}");
                 cause(node, Reason::CleanupPending, false, message, look_at(node).or(skip))
             }
         }
@@ -222,8 +228,26 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
         let may_be_working = self.standpoint.expects_others_cleanup(node)
             || (self.standpoint.expects_unknown_cleanup(node)
                 && !(self.index.is_custom(node) && matches!(self.health(node), Health::Gone { certain: true })));
-        let message = format!("another controller's finalizer holds it: {}", some_of(held_by));
-        let remedy = Remedy::from("Have that controller release it").or(self.standpoint.ways_to_skip(node, held_by));
+        let (index, first) = (self.index, held_by[0].clone());
+        let find = |it: &String| finalizers::servers(index, it, finalizers::group_of(index, it, |_| false)).pop();
+        let (message, remedy) = match *self.finalizer_servers.entry(first).or_insert_with_key(find) {
+            Some(server) => (
+                format!("{server} has not removed its finalizer {}", held_by[0]),
+                Remedy::run("See why", [Command::on("logs", &server)]),
+            ),
+            None if self.standpoint.has_stopped_controllers() && !may_be_working => (
+                format!(
+                    "no running controller was found for its finalizer {}, and this teardown has stopped the operator's",
+                    some_of(held_by)
+                ),
+                Remedy::from("If another controller has that finalizer, start it"),
+            ),
+            None => (
+                format!("no running controller was found for its finalizer {}", some_of(held_by)),
+                Remedy::from("If that controller runs outside the cluster, wait for it. If it is down, start it"),
+            ),
+        };
+        let remedy = remedy.or(self.standpoint.ways_to_skip(node, held_by));
         cause(node, Reason::ForeignFinalizer, !may_be_working, message, remedy)
     }
 
@@ -294,10 +318,10 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
         }
         let others = if is_namespace { finalizers::in_namespace_spec(index, node) } else { Vec::new() };
         if inside.is_none() && !others.is_empty() {
-            let message = format!("another controller's entry in spec.finalizers holds it: {}", some_of(&others));
+            let message = format!("its spec.finalizers has {}, which Kubernetes does not remove", some_of(&others));
             let skip = self.standpoint.ways_to_skip(node, &Vec::from_iter(&others));
             let is_certain = !self.standpoint.expects_others_cleanup(node);
-            let remedy = Remedy::from("Have that controller remove it").or(skip);
+            let remedy = Remedy::from("If the controller for that still exists, get it running").or(skip);
             return Some(cause(node, Reason::ForeignFinalizer, is_certain, message, remedy));
         }
         if let Some(held) = inside {

@@ -19,7 +19,7 @@ use crate::{
     api::{Command, Finding, InUsePolicy, Reason, Remedy},
     index::{IndexedKind, Node, finalizers::has_cleanup, references, volumes, workloads},
     model::builtin,
-    record::Role,
+    record::{Record, Role},
     text::some_of,
 };
 
@@ -197,11 +197,15 @@ impl<'a> Standpoint<'a> for Teardown<'_, 'a> {
         if self.fates.intent.runs_hooks {
             change["helmHooks"] = "Skip".into();
         }
-        (!self.fates.intent.decommissions()).then(|| self.fates.intent.edit("to skip every cleanup", change))
+        (!self.fates.intent.decommissions()).then(|| self.fates.intent.edit("skip every cleanup", change))
     }
 
     fn removes(&self, node: Node<'a>) -> bool {
         self.fates.goes(node)
+    }
+
+    fn has_stopped_controllers(&self) -> bool {
+        self.fates.intent.record.is_some_and(Record::has_stopped_controllers)
     }
 
     fn is_operators_finalizer(&self, node: Node<'a>, finalizer: &str) -> bool {

@@ -41,9 +41,8 @@ pub(super) fn of_namespace<'a>(index: &Index<'a>, namespace: Node<'a>, findings:
     let body = index.body(namespace);
     let failure = condition(&body, "NamespaceDeletionContentFailure").filter(|it| it["status"] == "True")?;
     let error = ApiError::Refused { code: 500, message: failure["message"].as_str()?.into(), about: None };
-    let sees_webhooks = builtin::WEBHOOKS.iter().filter_map(|&it| index.kind(it)).all(|it| it.listing.is_complete());
     let has_gone = match error.webhook() {
-        Some(name) => sees_webhooks && webhooks::named(index, name).is_empty(),
+        Some(name) => webhooks::has_gone(index, name),
         None => unconverted_crd(index, &error)
             .and_then(|it| index.parse::<Crd>(it))
             .is_some_and(|it| !it.converts_by_webhook()),

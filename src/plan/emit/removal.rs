@@ -125,7 +125,7 @@ impl<'a> Remover<'_, 'a> {
         }
         if going.role == Role::Root
             && let Some(resume) =
-                undo::resumption(fates, self.pauses, node, slot, "so that its controller can release it")
+                undo::resumption(fates, self.pauses, node, slot, "so that its controller can clean it up")
         {
             steps.add_before_removal(node, resume);
         }
@@ -177,8 +177,8 @@ impl<'a> Remover<'_, 'a> {
             Method::Orphaned if self.fates.intent.removes_namespaces() => "no cleanup runs",
             Method::Orphaned => "what it made stays",
             Method::Swept => "it is deleted after its controller has stopped",
-            Method::Released => "its controller has nothing left to destroy, so it is released without that",
-            Method::Finalized if self.fates.is_taken_over(node) => "we delete its inventory for it first",
+            Method::Released => "its cleanup has nothing to destroy, so its finalizer is removed",
+            Method::Finalized if self.fates.is_taken_over(node) => "what it applied is deleted first",
             Method::Finalized if node.is_held() => "its controller cleans up first",
             Method::Finalized if node.is(builtin::CLAIM) => "its volume follows its reclaim policy",
             Method::Finalized if node.is(builtin::VOLUME) => "its data follows its reclaim policy",
@@ -196,7 +196,7 @@ impl<'a> Remover<'_, 'a> {
         let skipped = |reason, message: &str| Some(Finding::about(&node, reason, message, ""));
         if fates.is_taken_over(node) {
             let skips = fates.index.known(node).manages?.takeover_skips.as_ref()?;
-            return skipped(Reason::DeleteHook, &format!("its inventory was deleted for it, without {skips}"));
+            return skipped(Reason::DeleteHook, &format!("teardown deleted what it applied, without {skips}"));
         }
         // One that is set aside in mid-run is recorded by the plan that first sets it aside.
         let was_exempt = intent.record.map_or(fates.exempt.contains(&node), |record| {
@@ -207,7 +207,7 @@ impl<'a> Remover<'_, 'a> {
         } else if self.disposals.method(node) == Method::Orphaned {
             skipped(Reason::Orphaned, "the request was changed to orphan it")
         } else if fates.role(node).is_some_and(Role::is_resource) {
-            skipped(Reason::Recreated, "it was released after its controller had stopped")
+            skipped(Reason::Recreated, "its finalizer was removed without a cleanup, since its controller had stopped")
         } else {
             skipped(Reason::Orphaned, &format!("{} was removed after its controller had stopped", some_of(strip)))
         }
@@ -237,7 +237,10 @@ impl<'a> Remover<'_, 'a> {
                 let step = Step::writing(referent.object, slot, Mutation::RemoveFinalizers(vec![finalizer]));
                 steps.add_before_removal(
                     node,
-                    step.shown(Action::RemoveFinalizers, format!("{node} put it there, and is released")),
+                    step.shown(
+                        Action::RemoveFinalizers,
+                        format!("the finalizer is there for {node}, whose cleanup does not run"),
+                    ),
                 );
             }
         }
@@ -248,11 +251,21 @@ impl<'a> Remover<'_, 'a> {
         for (node, own) in &self.disposals.bystanders {
             let step = Step::writing(node.object, (Stage::Remove, phase), Mutation::RemoveFinalizers(own.clone()));
             let step = Step { skips: self.skipped_cleanup(*node, own).map(Box::new), ..step };
-            steps.add(step.shown(Action::RemoveFinalizers, "it stays, and nothing would be left to release it"));
+            steps.add(
+                step.shown(
+                    Action::RemoveFinalizers,
+                    "it stays, and no controller would be left to remove that finalizer",
+                ),
+            );
         }
     }
 }
 
 fn forced_off(node: Node, finalizers: &[String]) -> Finding {
-    Finding::about(&node, Reason::Forced, format!("finalizers.force removed {}", some_of(finalizers)), "")
+    Finding::about(
+        &node,
+        Reason::Forced,
+        format!("its cleanup is skipped, since finalizers.force names {}", some_of(finalizers)),
+        "",
+    )
 }

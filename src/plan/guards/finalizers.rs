@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::{
-    api::{InUsePolicy, Reason},
+    api::{Force, InUsePolicy, Reason},
     index::{Node, Nodes},
     model::builtin::is_kubernetes_finalizer,
     plan::{
@@ -48,7 +48,7 @@ pub fn unknown_on_bystanders(fates: &Fates) -> Findings {
             && !(fates.intent.cleans_up && fates.goes(node))
     };
     let unexplained = finalizers::held_bystanders(fates).into_iter().flat_map(|node| unexplained(fates, node));
-    block_unless_foreign(fates, unexplained.filter(is_suspect).collect(), "nothing would be left to release it")
+    block_unless_foreign(fates, unexplained.filter(is_suspect).collect(), "no controller would be left to remove it")
 }
 
 /// Under `Delete` an unknown finalizer does no harm, but the user should know that it is waited for.
@@ -59,7 +59,11 @@ pub fn awaited(fates: &Fates) -> Findings {
         .with_role(Role::is_target)
         .into_iter()
         .filter(|it| it.is_held() && !fates.intent.removes_namespaces() && !fates.intent.decommissions());
-    for (finalizer, nodes) in by_finalizer(held.flat_map(|node| unexplained(fates, node))) {
+    let asked_about = unknown_on_targets(fates).doubts;
+
+    let mut awaited = by_finalizer(held.flat_map(|node| unexplained(fates, node)));
+    awaited.retain(|name, _| asked_about.iter().all(|doubt| doubt.finalizer != *name));
+    for (finalizer, nodes) in awaited {
         findings.warnings.push(format!(
             "The finalizer {finalizer} on {}, such as {}, is not known as this operator's, so it is waited for. If it is \
              the operator's, list it in finalizers.own.",
@@ -67,8 +71,13 @@ pub fn awaited(fates: &Fates) -> Findings {
             nodes[0]
         ));
     }
-    for force in fates.intent.finalizers.force.iter().filter(|force| is_kubernetes_finalizer(&force.name)) {
-        findings.warnings.push(format!("{} belongs to Kubernetes itself, and is never forced.", force.name));
+    for Force { name, .. } in &fates.intent.finalizers.force {
+        findings.warnings.push(match is_kubernetes_finalizer(name) {
+            true => format!("{name} belongs to Kubernetes itself, and is never forced."),
+            false => format!(
+                "The finalizer {name} is forced: where it holds a deletion up, it is removed without its cleanup."
+            ),
+        });
     }
     findings
 }

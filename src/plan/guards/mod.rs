@@ -11,6 +11,7 @@ mod notices;
 mod put_back;
 mod request;
 mod sharing;
+mod unmatched;
 mod users;
 mod visibility;
 
@@ -25,6 +26,7 @@ const GUARDS: &[Guard] = &[
     request::unknown_profiles,
     request::unknown_kinds,
     request::unused_exceptions,
+    unmatched::parts,
     request::faulty_profiles,
     request::size,
     edits::allowed,
@@ -46,6 +48,7 @@ const GUARDS: &[Guard] = &[
     sharing::needed_elsewhere,
     users::in_use,
     users::owners_of_users,
+    users::mounted_claims,
     backends::policy_parameters,
     backends::conversions_that_stay,
     cleanups::suspended_by_user,

@@ -33,12 +33,25 @@ pub fn second_installs(fates: &Fates) -> Findings {
         for workload in servers(fates, &serving, crd, kind, &copies).into_iter().filter(is_outside) {
             // One that is scaled to zero may be started again, and would find its objects gone.
             if !workload.is_terminating() && reported.insert(workload) {
+                let home = intent.install_namespace().unwrap_or_default();
+                if !home.is_empty() && index.lacks(builtin::NAMESPACE, "", home) && !intent.has_started() {
+                    let message = format!(
+                        "installNamespace is {home}, which does not exist, so {workload} is outside the target and still serves its CRDs"
+                    );
+                    findings.block_request(
+                        Reason::SharedCRD,
+                        message,
+                        format!("To remove that too, make a request with installNamespace: {}", workload.namespace),
+                    );
+                    findings.wake_on(workload);
+                    return findings;
+                }
                 let keep_crds = json!({"crdPolicy": "Keep", "deletionPolicy": "Orphan"});
                 let remedy = Remedy::from(
-                    "If it is the operator meant, make a request whose installNamespace and selector cover it",
+                    "To remove that workload too, make a request whose installNamespace and selector include it",
                 )
-                .or(intent.edit("if it is a second install, keep the CRDs", keep_crds));
-                let message = format!("{workload} serves it too, and is outside the target");
+                .or(intent.edit("to leave it working, keep the CRDs", keep_crds));
+                let message = format!("{workload} is a controller for it too, and is not in the target");
                 findings.blockers.push(Finding::about(&crd, Reason::SharedCRD, message, remedy));
                 findings.wake_on(workload);
                 index.descendants([workload], |_| true).into_iter().take(3).for_each(|pod| findings.wake_on(pod));

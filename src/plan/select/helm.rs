@@ -15,6 +15,7 @@ use crate::{
         findings::Findings,
         intent::Part,
     },
+    text::did_you_mean,
 };
 
 /// Only before the first write: the record of the teardown has everything from then on.
@@ -160,6 +161,15 @@ impl<'a> Source<'_, 'a> {
             let message = format!("the release's records are in the namespace {}", record.namespace);
             let remedy = format!("Make a request with target.helmRelease.storageNamespace: {}", record.namespace);
             return findings.block(record, Reason::HelmRecordsElsewhere, message, remedy);
+        }
+        if marked.is_empty() {
+            let all = index
+                .all()
+                .filter(|it| helm::is_record(it))
+                .filter_map(|it| Some(format!("{}/{}", it.namespace, it.labels.get("name")?)));
+            let (all, name) = (all.collect::<BTreeSet<_>>(), format!("{}/{}", release.namespace, release.name));
+            let hint = did_you_mean(&name, all.iter().map(String::as_str));
+            return findings.unmatched.push(format!("There is no Helm release {name}.{hint}"));
         }
         for &node in marked.iter().filter(|node| helm::marks_suffice(node, *release)) {
             selection.add(node, Evidence::HelmMarks(*release));

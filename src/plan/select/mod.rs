@@ -18,7 +18,7 @@ use crate::{
     index::{Index, Node, references},
     model::{GroupKind, builtin, group_of_crd},
     record::{Action, Role, Spared},
-    text::{fits, some_of},
+    text::{did_you_mean, fits, some_of},
 };
 
 pub fn select<'a>(index: &Index<'a>, intent: &Intent<'a>) -> (Selection<'a>, Findings) {
@@ -39,7 +39,6 @@ pub fn select<'a>(index: &Index<'a>, intent: &Intent<'a>) -> (Selection<'a>, Fin
                     helm::match_release(index, part, &mut selection, &mut findings);
                     match_workloads(index, part, &mut selection, &mut findings);
                 }
-                warn_of_absent_crds(index, install, &mut findings);
             }
             match_roots(index, intent, install, &mut selection, &mut findings);
             keep_to_the_record(index, intent, &mut selection);
@@ -116,15 +115,14 @@ fn match_workloads<'a>(index: &Index<'a>, part: &Part, selection: &mut Selection
     for (kind, name) in part.workloads.iter().filter_map(|workload| workload.split_once('/')) {
         match builtin::WORKLOADS.into_iter().find(|it| it.kind == kind).and_then(|it| index.find(it, namespace, name)) {
             Some(workload) => selection.add(workload, Evidence::NamedWorkload),
-            None => findings.warnings.push(format!("No {kind} {name} was found in the namespace {namespace}.")),
+            None => {
+                let hint = did_you_mean(
+                    name,
+                    index.of_any(&builtin::SERVERS).filter(|it| it.namespace == namespace).map(|it| &*it.object.name),
+                );
+                findings.unmatched.push(format!("There is no {kind} {name} in the namespace {namespace}.{hint}"));
+            }
         }
-    }
-}
-
-fn warn_of_absent_crds(index: &Index, install: &Install, findings: &mut Findings) {
-    let absent: Vec<_> = install.crds.iter().filter(|name| index.lacks(builtin::CRD, "", name)).collect();
-    if !absent.is_empty() {
-        findings.warnings.push(format!("target.crds names {}, which the cluster does not have.", some_of(absent)));
     }
 }
 
@@ -144,7 +142,7 @@ fn match_roots<'a>(
             }
             None if !intent.has_started() => {
                 findings
-                    .warnings
+                    .unmatched
                     .push(format!("No {} {} was found in the group \"{}\".", root.kind, root.name, root.group));
             }
             _ => {}

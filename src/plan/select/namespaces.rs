@@ -15,7 +15,7 @@ use crate::{
         intent::Intent,
     },
     record::Role,
-    text::nearest,
+    text::did_you_mean,
 };
 
 pub fn select<'a>(
@@ -34,15 +34,11 @@ pub fn select<'a>(
     } else {
         for name in wanted.names.iter().filter(|name| index.find(builtin::NAMESPACE, "", name).is_none()) {
             if require(index, name, findings) {
-                let near = nearest(
-                    name,
-                    candidates
-                        .iter()
-                        .map(|it| &*it.object.name)
-                        .filter(|it| !wanted.names.iter().any(|name| name == it)),
-                );
-                let hint = near.map(|near| format!(" The nearest name is {near}.")).unwrap_or_default();
-                findings.warnings.push(format!("There is no namespace {name}.{hint}"));
+                let others = candidates
+                    .iter()
+                    .map(|it| &*it.object.name)
+                    .filter(|it| !wanted.names.iter().any(|name| name == it));
+                findings.unmatched.push(format!("There is no namespace {name}.{}", did_you_mean(name, others)));
             }
         }
         candidates.retain(|namespace| wanted.names.contains(&namespace.name));

@@ -215,3 +215,47 @@ fn a_claim_that_cannot_go_before_its_driver_stops_stays_and_is_named() {
         assert!(world.verdict(&spec, "data").starts_with("= ") && blocked(&world, &spec).is_empty());
     }
 }
+
+#[test]
+fn what_names_a_scheduler_an_ingress_class_or_an_inline_driver_is_a_user() {
+    let world = World::with_rights(&["patch ingresses/status.networking.k8s.io", "patch pods/status"]).and([
+        object(NETWORKING, "Ingress", "apps", "shop").set("spec.ingressClassName", json!("oak")),
+        object(NETWORKING, "Ingress", "apps", "blog").set("spec.ingressClassName", json!("elm")),
+        deployment("apps", "batch").set("spec.template.spec.schedulerName", json!("oak")),
+        deployment("apps", "plain").set("spec.template.spec.schedulerName", json!("default-scheduler")),
+        object("storage.k8s.io/v1", "CSIDriver", "", "vault.oak.net").labelled(),
+        deployment("apps", "inline").set("spec.template.spec.volumes", json!([{"csi": {"driver": "vault.oak.net"}}])),
+    ]);
+    assert_eq!(blocked(&given(world, "--name=oak"), &orphan("")), "InUse batch, InUse inline, InUse shop");
+}
+
+#[test]
+fn a_drivers_snapshots_are_its_users() {
+    let (group, version) = ("snapshot.storage.k8s.io", "snapshot.storage.k8s.io/v1");
+    let content = |name, driver| {
+        let spec = json!({"driver": driver, "volumeSnapshotRef": {"uid": "snapshot"}});
+        object(version, "VolumeSnapshotContent", "apps", name).set("spec", spec)
+    };
+    let world = storage().and(["VolumeSnapshot", "VolumeSnapshotContent"].map(|kind| crd(group, kind))).and([
+        object(version, "VolumeSnapshot", "apps", "snapshot"),
+        content("ours", "block.csi.oak.net"),
+        content("theirs", "file.csi.oak.net"),
+    ]);
+    assert!(blocked(&world, &orphan("")).ends_with("InUse data, InUse snapshot, InUse ours"));
+}
+
+#[test]
+fn a_claim_that_a_staying_workload_mounts_is_not_deleted_as_a_user() {
+    let volumes = json!([{"persistentVolumeClaim": {"claimName": "data"}}]);
+    let world = storage().and([deployment("apps", "writer").set("spec.template.spec.volumes", volumes)]);
+    assert_eq!(blocked(&world, &delete("inUsePolicy: Delete")), "InUse writer");
+}
+
+#[test]
+fn a_finalizer_that_is_named_after_a_target_makes_no_user_and_no_remedy_deletes_a_namespace() {
+    let world = |finalizer| World::with([widget("everywhere")]).edited("apps", |it| it.held_by(finalizer));
+    assert_eq!(blocked(&world("example.com/for-everywhere"), &delete("")), "");
+    let blockers = world("example.com/for-another").plan(&delete("")).blockers;
+    assert_eq!(reasons(&blockers), "InUse apps");
+    assert!(!blockers[0].remedy.to_string().to_lowercase().contains("delete"), "{}", blockers[0].remedy);
+}

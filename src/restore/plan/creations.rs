@@ -12,6 +12,7 @@ use crate::{
     api::{Command, Finding, Reason, Remedy},
     index::{Index, Node},
     model::{Crd, Mutation, Obj, Object, Uid, builtin},
+    profiles::{Knowledge, path::holds},
     record::{Action, Role},
     restore::manifest::{altered, appliers, departure},
 };
@@ -23,8 +24,12 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
     let containers: HashSet<_> = containers.map(|it| (it.kind.group_kind(), it.name.as_str())).collect();
     let saved_versions: HashMap<_, _> = objects().map(|it| (it.kind.resource(), &*it.kind.version)).collect();
 
+    let kinds: HashSet<_> = objects().map(|it| &it.kind).collect();
+    let knowledge: HashMap<_, _> = kinds.into_iter().map(|kind| (kind, index.catalog.about(kind))).collect();
+
     let mut creations = Vec::new();
     for (original, role) in originals {
+        let about_its_kind = &knowledge[&original.kind];
         let (live, crd) = (namesake(index, original), index.crd_of(&original.kind));
         let namespace = index.find(builtin::NAMESPACE, "", &original.namespace);
         let going = live
@@ -44,7 +49,7 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
             plan.present += 1;
             if let Some(namesake) = live.filter(|live| live.uid != original.uid) {
                 index.want(namesake);
-                match why_lost(original) {
+                match why_lost(original, about_its_kind) {
                     Some(why) => plan.lose(original, why),
                     None if departure(&namesake, original).is_some() => plan.overtake(original, NAME_TAKEN),
                     None => {}
@@ -52,7 +57,7 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
             }
             continue;
         }
-        if !is_back && let Some(why) = why_lost(original) {
+        if !is_back && let Some(why) = why_lost(original, about_its_kind) {
             plan.lose(original, why);
             continue;
         }
@@ -70,7 +75,7 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
         let mut creation = Creation {
             object: original.clone(),
             wave: wave(original, *role),
-            status: if crd.is_some() || has_new_crd { status_of(index, original) } else { None },
+            status: if crd.is_some() || has_new_crd { status_of(original, about_its_kind) } else { None },
             appliers: backup.unpatched.get(&original.uid).and_then(|saved| appliers(&saved.body)),
             made: None,
             has_new_crd,
@@ -138,8 +143,8 @@ fn what_is_left_of(index: &Index, creation: Creation, made: Node) -> Option<Crea
     })
 }
 
-fn status_of(index: &Index, object: &Object) -> Option<Value> {
-    let fields = index.catalog.about(&object.kind).restore_status;
+fn status_of(object: &Object, known: &Knowledge) -> Option<Value> {
+    let fields = known.restore_status;
     if fields.is_some_and(<[_]>::is_empty) {
         return None;
     }
@@ -148,7 +153,7 @@ fn status_of(index: &Index, object: &Object) -> Option<Value> {
     (!status.is_empty()).then_some(Value::Object(status))
 }
 
-fn why_lost(object: &Object) -> Option<&'static str> {
+fn why_lost<'k>(object: &Object, known: &Knowledge<'k>) -> Option<&'k str> {
     let is_retained =
         || object.parse::<Value>().is_some_and(|it| it["spec"]["persistentVolumeReclaimPolicy"] == "Retain");
     if builtin::was_being_deleted(object) {
@@ -166,7 +171,7 @@ fn why_lost(object: &Object) -> Option<&'static str> {
     } else if object.is(builtin::SECRET) && object.annotations.get("kubernetes.io/service-account.uid").is_some() {
         Some("a token is bound to its old service account")
     } else {
-        None
+        known.not_restored.filter(|it| holds(&it.when, &object.parse().unwrap_or_default())).map(|it| &*it.because)
     }
 }
 

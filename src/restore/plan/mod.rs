@@ -170,6 +170,10 @@ pub fn plan(backup: &Backup, snapshot: &Snapshot, catalog: &Catalog) -> Result<R
     {
         plan.notes.push("Services get new cluster IPs.".into());
     }
+    if plan.creations.values().flatten().any(|creation| creation.object.is_any(&builtin::WEBHOOKS)) {
+        plan.notes
+            .push("The webhooks come back last. Until their Pods are Ready, writes that they check may fail.".into());
+    }
     index.require_all()?;
     Ok(plan)
 }

@@ -8,7 +8,7 @@ use super::{FIELD_TAKEN, Known, Restoration, Undo, Wave};
 use crate::{
     index::Node,
     model::{
-        FIELD_MANAGER, Mutation, Object, Uid,
+        FIELD_MANAGER, Kind, Mutation, Object, OwnerReference, Uid,
         json::{is_in_effect, merge, narrow},
         owners,
     },
@@ -51,6 +51,7 @@ fn add_for<'a>(known: &Known<'_, 'a>, node: Node<'a>, plan: &mut Restoration) {
         let (mut applied, mut mutation) = (None, change.undo.clone());
         if let Mutation::AddOwners(owners) = &change.undo {
             plan.note_owners(known, &node, owners);
+            plan.undos.extend(owners.iter().filter_map(|owner| renumbering(known, node, owner)));
         } else if let Mutation::MoveFields { from, to } = &change.undo {
             if owners::moved(index.field_owners(node), from, to).is_none() {
                 continue;
@@ -87,4 +88,19 @@ fn add_for<'a>(known: &Known<'_, 'a>, node: Node<'a>, plan: &mut Restoration) {
         let object = node.object.clone();
         plan.undos.push(Undo { object, action: change.action, mutation, appliers: applied, wave });
     }
+}
+
+/// An owner comes back at its first generation, and its controller may delete what it takes for another's.
+fn renumbering(known: &Known, node: Node, owner: &OwnerReference) -> Option<Undo> {
+    let (index, kind) = (known.index, Kind::new(owner.group_kind().group, "", &owner.kind, "", true));
+    let old =
+        known.backup.unpatched.get(&owner.uid).filter(|it| it.generation > 1 && index.by_uid(&owner.uid).is_none())?;
+    let key = index.catalog.about(&kind).generation_annotation?;
+    (node.annotations.get(key)? == old.generation.to_string()).then(|| Undo {
+        object: node.object.clone(),
+        action: Action::Edit,
+        mutation: Mutation::set(json!({"metadata": {"annotations": {key: "1"}}}), &index.body(node)),
+        appliers: None,
+        wave: Wave::Objects,
+    })
 }

@@ -59,11 +59,21 @@ pub fn of<'a>(index: &Index<'a>, serving: &Serving<'_, 'a>, product: &Product<'a
     let (name, source) = match (releases.first(), main_workload) {
         (Some(release), _) => (release.name, "helm"),
         (_, Some(workload)) => {
-            let name = sole_group.or(label.map(String::as_str)).or(domain).or(naming::stem(&workload.name));
+            // A label may name a mere part, such as a daemon.
+            let is_like_domain = |label: &&str| {
+                domain.is_none_or(|it| naming::words(label).iter().any(|word| naming::has(&naming::words(it), word)))
+            };
+            let name = sole_group
+                .or(label.map(String::as_str).filter(is_like_domain))
+                .or(domain)
+                .or(naming::stem(&workload.name));
             (name.unwrap_or(&workload.name), "workload")
         }
         _ => (sole_group.or(domain).or(groups.first().copied()).unwrap_or_default(), "group"),
     };
+    let described = groups.iter().flat_map(|group| index.kinds_in(group));
+    let described =
+        described.filter(|kind| index.crd_of(kind.definition()).is_some_and(|crd| product.crds.contains(&crd)));
     let aliases = groups
         .iter()
         .copied()
@@ -75,7 +85,9 @@ pub fn of<'a>(index: &Index<'a>, serving: &Serving<'_, 'a>, product: &Product<'a
         source,
         crds: product.crds.iter().copied().collect(),
         workloads: product.workloads.clone(),
-        keeps_crds_because: None,
+        keeps_crds_because: described
+            .flat_map(|kind| &kind.known.profiles)
+            .find_map(|(_, it)| it.keep_crds_because.as_deref()),
         target,
     }
 }
