@@ -1,9 +1,12 @@
 IMAGE ?= localhost/teardown:$(shell sed -n 's/^appVersion: //p' charts/teardown/Chart.yaml)
 # docker and podman take the same arguments.
 BUILDER ?= buildah
-STATIC_TARGET ?= $(shell uname -m)-unknown-linux-gnu
+# `dev` builds the image in a fraction of the time, and several times as large.
+PROFILE ?= release
+# What `make test-node` needs of Debian.
+NODE_PACKAGES := buildah containerd crun busybox-static containernetworking-plugins nftables iproute2 procps
 
-.PHONY: manifests image image-context test-image
+.PHONY: manifests image image-context test-node node-packages
 
 manifests: tools
 	scripts/manifests.sh .
@@ -11,13 +14,15 @@ manifests: tools
 image: image-context
 	$(BUILDER) build --file Dockerfile --tag $(IMAGE) target/image
 
-# With --target, the flag does not reach procedural macros, which cannot be static.
 image-context:
-	RUSTFLAGS='-C target-feature=+crt-static' cargo build --release --locked --target $(STATIC_TARGET)
+	cargo rustc --locked --profile $(PROFILE) --bin teardown -- -C target-feature=+crt-static
 	mkdir -p target/image
-	cp $(or $(CARGO_TARGET_DIR),target)/$(STATIC_TARGET)/release/teardown LICENSE target/image/
+	cp $(or $(CARGO_TARGET_DIR),target)/$(subst dev,debug,$(PROFILE))/teardown LICENSE target/image/
 	chmod a+rx target/image/teardown
 
-# Apart from `make test`, since it needs a release build, buildah and root.
-test-image: tools image-context
-	cargo test --locked --test e2e -- --ignored image::
+# Apart from `make test`, since it needs root.
+test-node: tools image-context
+	scripts/test-node.sh $(IMAGE) target/image $(TEST)
+
+node-packages:
+	dpkg --status $(NODE_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $(NODE_PACKAGES); }

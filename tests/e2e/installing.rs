@@ -9,7 +9,7 @@ const DEPLOYMENT: &str = "Deployment/teardown-system/teardown";
 const REQUEST_CRD: &str = "CustomResourceDefinition/teardownrequests.teardown.dev";
 
 /// Removes an operator under Orphan, and again under Delete, as the installed ServiceAccount.
-pub fn tears_down_under_each_policy(cluster: &Cluster) {
+fn tears_down_under_each_policy(cluster: &Cluster) {
     for policy in ["Orphan", "Delete"] {
         cluster.install_widgets();
         cluster.create(widget("default", "a"));

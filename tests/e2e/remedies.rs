@@ -11,6 +11,9 @@ const WITHOUT_A_COMMAND: &str = "ControllerStillRunning ControllerRestarted Stil
     OwnedElsewhere ControllerRunsOn AdmissionPolicyMissing InternalError Forced Orphaned Recreated DeleteHook Kept \
     NothingFound AlreadyRan Retrying";
 
+/// `helm_hooks.rs`, `node/hooks.rs` and `preparation.rs` follow theirs.
+const WITH_THEIR_FEATURES: [&str; 3] = ["HookFailed", "HookUnusable", "Precondition"];
+
 /// A reason, a word of the command to follow, and what brings it about and returns the request's spec.
 type Case = (&'static str, &'static str, fn(&Scene) -> Value);
 
@@ -373,7 +376,10 @@ fn every_remedy_that_has_a_command_ends_its_obstacle() {
     let documented: BTreeSet<_> = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
     let followed: Vec<_> =
         ON_THE_COMMAND_LINE.iter().map(|case| case.0).chain(ELSEWHERE.iter().map(|case| case.0)).collect();
-    assert_eq!(documented, followed.iter().copied().chain(WITHOUT_A_COMMAND.split_whitespace()).collect());
+    assert_eq!(
+        documented,
+        followed.iter().copied().chain(WITHOUT_A_COMMAND.split_whitespace()).chain(WITH_THEIR_FEATURES).collect()
+    );
 
     let cluster = Cluster::start();
     let _operator = cluster.start_operator();

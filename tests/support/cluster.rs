@@ -41,7 +41,7 @@ pub struct Cluster {
     admin: Api,
     controller_manager: Mutex<Option<Process>>,
     api_server: Mutex<Option<Process>>,
-    _etcd: Process,
+    _etcd: Option<Process>,
     port: Port,
     options: Options,
     pub(super) operator_logs: Mutex<Vec<PathBuf>>,
@@ -65,7 +65,29 @@ impl Cluster {
             etcd.assert_running();
             dir.path().join("etcd:1").exists()
         });
-        let cluster = Cluster {
+        let cluster = Cluster::in_folder(dir, port, options, Some(etcd));
+        cluster.restart_api_server();
+        cluster.start_controller_manager();
+        cluster
+    }
+
+    /// The cluster with a real node that `make test-node` has started. Tests share it, and it has no audit log.
+    pub fn with_a_node() -> Cluster {
+        let (node, dir) = (Cluster::node_dir(), TempDir::with_prefix("teardown-test-").unwrap());
+        fs::copy(node.join("ca.crt"), dir.path().join("ca.crt")).unwrap();
+        for user in ["admin", "stand-in", "cli"] {
+            fs::copy(node.join("kubeconfig"), dir.path().join(format!("{user}.kubeconfig"))).unwrap();
+        }
+        Cluster::in_folder(dir, Port::reserve(), Options { audit: false, ..Options::default() }, None)
+    }
+
+    /// What that node has as `/var/lib`.
+    pub fn node_dir() -> PathBuf {
+        std::env::var_os("NODE_DIR").expect("this test needs a node: run `make test-node`").into()
+    }
+
+    fn in_folder(dir: TempDir, port: Port, options: Options, etcd: Option<Process>) -> Cluster {
+        Cluster {
             admin: Api::connect(&dir.path().join("admin.kubeconfig")),
             controller_manager: Mutex::default(),
             api_server: Mutex::default(),
@@ -76,10 +98,7 @@ impl Cluster {
             intents: Mutex::default(),
             finished: Mutex::default(),
             dir,
-        };
-        cluster.restart_api_server();
-        cluster.start_controller_manager();
-        cluster
+        }
     }
 
     pub fn stop_api_server(&self) {

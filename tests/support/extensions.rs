@@ -37,7 +37,31 @@ pub fn conversion_calling(service: &Value) -> Value {
     json!({"strategy": "Webhook", "webhook": webhook})
 }
 
+/// Makes an object a Helm hook. `policies` is a list with commas, and may be empty.
+pub fn as_hook(object: Value, event: &str, weight: i32, policies: &str) -> Value {
+    let policies = Some(policies).filter(|it| !it.is_empty());
+    let marks = json!({"helm.sh/hook": event, "helm.sh/hook-weight": weight.to_string(), "helm.sh/hook-delete-policy": policies});
+    object.with(json!({"metadata": {"annotations": marks}}))
+}
+
+/// A Job that runs a shell script once.
+pub fn job(namespace: &str, name: &str, script: &str) -> Value {
+    let container = json!({"name": "main", "image": "localhost/busybox:1", "command": ["sh", "-c", script]});
+    let pod = json!({"restartPolicy": "Never", "containers": [container]});
+    object("batch/v1", "Job", namespace, name).with(json!({"spec": {"backoffLimit": 0, "template": {"spec": pod}}}))
+}
+
 impl Cluster {
+    /// Makes the account `default/remover`, which may do anything, and returns the field that names it.
+    pub fn admin_account(&self) -> &'static str {
+        let binding = object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", "remover").with(json!({
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+            "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": "remover"}],
+        }));
+        self.apply_all([object("v1", "ServiceAccount", "default", "remover"), binding]);
+        "serviceAccount: {namespace: default, name: remover}"
+    }
+
     /// Writes a chart with these objects in `crds/` and `templates/`, and returns its path.
     pub fn write_chart(&self, name: &str, crds: &[Value], templates: &[Value]) -> String {
         let chart = format!("chart-{}", fastrand::u64(..));

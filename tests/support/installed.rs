@@ -3,10 +3,10 @@
 use super::{Cluster, OPERATOR_NAMESPACE, Object, Operator, Value, repository, wait_for};
 
 /// What a kubelet would start.
-pub struct Container {
-    pub args: Vec<String>,
-    pub env: Vec<(String, String)>,
-    pub service_account: String,
+struct Container {
+    args: Vec<String>,
+    env: Vec<(String, String)>,
+    service_account: String,
 }
 
 /// The path of the chart.
@@ -23,7 +23,7 @@ impl Cluster {
     }
 
     /// Waits for the Deployment's Pod, and fills in its variables.
-    pub fn operator_container(&self) -> Container {
+    fn operator_container(&self) -> Container {
         let pod = wait_for("the operator's Pod", || self.list(&format!("Pod/{OPERATOR_NAMESPACE}")).pop());
         let value = |variable: &Value| match variable.text("/valueFrom/fieldRef/fieldPath") {
             "" => variable.text("/value").to_owned(),

@@ -76,7 +76,7 @@ pub use cluster::{Cluster, Options};
 pub use extensions::*;
 pub use fixtures::*;
 pub use gitops::*;
-pub use installed::{Container, chart};
+pub use installed::chart;
 pub use kubelet::Kubelet;
 pub use object::{Object, yaml, yaml_documents};
 pub use operator::{OPERATOR_NAMESPACE, Operator};

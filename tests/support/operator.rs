@@ -41,7 +41,7 @@ impl Cluster {
     }
 
     /// The operator distrusts what was made in the admission policy's first two seconds.
-    pub(super) fn wait_for_policy(&self) {
+    pub fn wait_for_policy(&self) {
         let parts = [self.list("ValidatingAdmissionPolicy"), self.list("ValidatingAdmissionPolicyBinding")].concat();
         let made = parts.iter().map(|part| part.text("/metadata/creationTimestamp").parse::<Timestamp>().unwrap());
         let newest = made.max().unwrap().as_second();

@@ -14,9 +14,10 @@ fn fault(evidence: &Evidence, planned: &Planned, targets: &Targets, call: &Call)
     let id = evidence.id_of(call);
     let uid = uid_condition(call);
     let is_delete = call.verb == "delete";
+    let is_hook = planned.does_by_id(&id, &["RunHook"]);
     if call.verb == "create" {
         let is_repair = call.resource == "namespaces" && planned.does_by_id(&id, &["Repair"]);
-        return (!is_repair && !evidence.is_allowed(&id)).then_some("the plan does not create it");
+        return (!is_repair && !is_hook && !evidence.is_allowed(&id)).then_some("the plan does not create it");
     }
     if !is_delete && call.verb != "patch" && call.subresource != "finalize" {
         return Some("only a patch or a single delete can be conditional");
@@ -51,5 +52,6 @@ fn fault(evidence: &Evidence, planned: &Planned, targets: &Targets, call: &Call)
     let joined = is_new && (planned.removes_crd(&crd) || targets.has(&call.namespace) || decommissions);
     let is_recreated_namespace = is_new && call.resource == "namespaces" && planned.does_by_id(&id, &["Repair"]);
     let in_plan = if is_delete { planned.does(uid, &DELETING) } else { planned.touches(uid) };
-    (!(in_plan || joined || is_recreated_namespace || evidence.is_allowed(&id))).then_some("not in the plan")
+    (!(in_plan || joined || (is_new && is_hook) || is_recreated_namespace || evidence.is_allowed(&id)))
+        .then_some("not in the plan")
 }
