@@ -3,6 +3,7 @@ kind: TeardownProfile
 metadata:
   name: k3s
 spec:
+  checkedVersion: helm-controller and klipper-helm of 2026-07-27
   managerMarks:
     - manager: k3s or RKE2, at its next start,
       place: Annotation
@@ -15,6 +16,11 @@ spec:
     - match: {group: helm.cattle.io, kinds: [HelmChart]}
       # With this annotation its controller does not remove its own finalizer either.
       suspend: {path: "metadata.annotations[helmcharts.helm.cattle.io/unmanaged]", value: "true", onDelete: Hangs}
+      # The uninstall Job mounts these, though it downloads nothing.
+      references:
+        - {path: spec.authSecret.name, group: "", kind: Secret, needed: true}
+        - {path: spec.dockerRegistrySecret.name, group: "", kind: Secret, needed: true}
+        - {path: spec.repoCAConfigMap.name, group: "", kind: ConfigMap, needed: true}
       manages:
         namesHelmRelease: true
         helmStorageNamespace: spec.targetNamespace
@@ -22,3 +28,7 @@ spec:
         spares:
           - [{path: "metadata.annotations[helm.sh/resource-policy]", is: ["*"]}]
         takeoverSkips: the chart's delete hooks
+    # Deleting one first would upgrade the release without its values.
+    - match: {group: helm.cattle.io, kinds: [HelmChartConfig]}
+      references:
+        - {path: metadata.name, group: helm.cattle.io, kind: HelmChart, after: true}
