@@ -93,6 +93,14 @@ spec:
       blocksWhen: has(self.status) && has(self.status.state) && self.status.state in ['attached', 'attaching']
       message: it is attached to a node
       remedy: Stop the workloads that mount it
+    - name: retained-volumes
+      when: request.deletionPolicy == 'Delete'
+      objects: {kind: PersistentVolume}
+      blocksWhen: >-
+        has(self.spec.csi) && self.spec.csi.driver == 'driver.longhorn.io' &&
+        self.spec.persistentVolumeReclaimPolicy == 'Retain'
+      message: its reclaim policy is Retain, but Longhorn would destroy it and its data
+      remedy: Copy its data off, then delete the PersistentVolume
     - name: deletion-confirmed
       when: request.helmHooks == 'Run'
       objects: {group: longhorn.io, kind: Setting, name: deleting-confirmation-flag}
