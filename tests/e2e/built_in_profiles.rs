@@ -20,6 +20,8 @@
 
 use std::{collections::BTreeSet, fs, sync::Mutex, thread};
 
+use wildmatch::WildMatch;
+
 use crate::support::*;
 
 const ORPHAN: &str = "{deletionPolicy: Orphan, crdPolicy: Delete}";
@@ -252,6 +254,19 @@ fn each_install_precondition_and_edit_has_an_outline() {
             let pointer = format!("/{key}/{}", rule.text("/name"));
             let is_tried = product.outline.items("/cases").iter().any(|case| !case.items(&pointer).is_empty());
             assert!(is_tried, "no case of {name} has {pointer}");
+        }
+    }
+}
+
+/// A plan would only wait for one that is missing. A root's are its package manager's, which runs on.
+#[test]
+fn each_lists_the_finalizers_of_its_outline() {
+    for product in products().iter().filter(|it| it.outline["target"]["roots"].is_null()) {
+        let words = product.lines().flat_map(|line| parse(line).0);
+        for finalizer in words.filter_map(|word| word.strip_prefix('+')) {
+            let mut patterns = product.profile.items("/spec/finalizers").iter();
+            let is_listed = patterns.any(|pattern| WildMatch::new(pattern.text("")).matches(finalizer));
+            assert!(is_listed, "{} lacks {finalizer}", product.profile.name());
         }
     }
 }
