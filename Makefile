@@ -7,7 +7,7 @@ TEST_THREADS ?= $(shell echo $$(($$(nproc) * 2)))
 
 export PATH := $(TOOLS)/bin:$(PATH)
 
-.PHONY: test demo crds tools
+.PHONY: test demo picture crds tools
 
 # `make test TEST=flux` runs the tests whose names hold that word.
 test: tools $(TOOLS)/bin/promtool
@@ -16,6 +16,10 @@ test: tools $(TOOLS)/bin/promtool
 demo: tools
 	cargo build --locked
 	scripts/demo.sh $(or $(CARGO_TARGET_DIR),target)/debug/teardown
+
+picture: tools
+	cargo build --locked
+	scripts/picture.sh $(or $(CARGO_TARGET_DIR),target)/debug/teardown >docs/run.svg
 
 crds:
 	cargo run --locked -- crds crds

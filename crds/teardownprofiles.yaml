@@ -321,6 +321,12 @@ spec:
                         type: object
                       maxItems: 16
                       type: array
+                    generationAnnotation:
+                      description: >-
+                        An annotation that holds an object's generation on what it owns. Restore brings
+                        that in line.
+                      nullable: true
+                      type: string
                     goesAfterStop:
                       default: false
                       description: The product's webhook refuses their deletion, so under Delete they go after it.
@@ -456,8 +462,8 @@ spec:
                               type: string
                             deletesWhen:
                               description: |-
-                                Finalizing the referrer deletes the referent, when this holds of the referent's kind and
-                                metadata. [[]] means always.
+                                Finalizing the referrer deletes the referent, when this holds of the referent's kind,
+                                metadata and spec. [[]] means always.
                               items:
                                 items:
                                   description: Compares the values at a path, as text and ignoring case.
@@ -765,6 +771,49 @@ spec:
                         all these labels. They are backed up. $name and $namespace stand for its own.
                       nullable: true
                       type: object
+                    notRestored:
+                      description: Those that restore leaves out and names, since making them again would do harm.
+                      nullable: true
+                      properties:
+                        because:
+                          description: Why, in plain words.
+                          type: string
+                        when:
+                          description: Only where this holds of the saved object.
+                          items:
+                            items:
+                              description: Compares the values at a path, as text and ignoring case.
+                              properties:
+                                is:
+                                  default: []
+                                  description: >-
+                                    Patterns, one of which a value must match. "*" asks only that the field is
+                                    there.
+                                  items:
+                                    type: string
+                                  type: array
+                                isNot:
+                                  default: []
+                                  description: Patterns, none of which any value may match. An absent field passes.
+                                  items:
+                                    type: string
+                                  type: array
+                                path:
+                                  description: The field.
+                                  pattern: ^[\pL\pN_-]+(\[[^\]]*\])*(\.[\pL\pN_-]+(\[[^\]]*\])*)*$
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                              x-kubernetes-validations:
+                              - message: "tests nothing: write is or isNot"
+                                rule: size(self.is) + size(self.isNot) > 0
+                            type: array
+                          type: array
+                      required:
+                      - because
+                      - when
+                      type: object
                     references:
                       default: []
                       description: |-
@@ -784,8 +833,8 @@ spec:
                             type: string
                           deletesWhen:
                             description: |-
-                              Finalizing the referrer deletes the referent, when this holds of the referent's kind and
-                              metadata. [[]] means always.
+                              Finalizing the referrer deletes the referent, when this holds of the referent's kind,
+                              metadata and spec. [[]] means always.
                             items:
                               items:
                                 description: Compares the values at a path, as text and ignoring case.

@@ -23,18 +23,23 @@ spec:
     - jsonPath: .status.phase
       name: Phase
       type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
     - jsonPath: .status.progress.summary
       name: Progress
-      type: string
-    - jsonPath: .status.stuckCount
-      name: Stuck
-      type: integer
-    - jsonPath: .status.message
-      name: Message
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.stuckCount
+      name: Stuck
+      priority: 1
+      type: integer
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1186,6 +1191,11 @@ spec:
                     minimum: 0.0
                     nullable: true
                     type: integer
+                  phases:
+                    description: The phases that have something to do.
+                    items:
+                      type: string
+                    type: array
                   warnings:
                     description: The first 50 things to know before it runs.
                     items:
@@ -1295,6 +1305,11 @@ spec:
                   - reason
                   type: object
                 type: array
+              state:
+                description: >-
+                  Running, Blocked or Stuck with the reason, Paused, DryRunPassed, Done or
+                  Skipped. It is for people.
+                type: string
               stuck:
                 description: The first 50 stuck objects, root causes first.
                 items:

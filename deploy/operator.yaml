@@ -144,7 +144,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: teardown
-          image: "localhost/teardown:0.1.0"
+          image: "localhost/teardown:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - controller
@@ -152,6 +152,7 @@ spec:
             - --listen=0.0.0.0:8080
             - --concurrency=64
             - --lease-duration=15s
+            - --backup-limit-mib=256
             - --log-format=json
           env:
             - name: POD_NAMESPACE

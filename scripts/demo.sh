@@ -2,47 +2,8 @@
 # Removes Flux from a throwaway control plane, and shows what is left. Run it as `make demo`.
 set -euo pipefail
 
-teardown=$(realpath "${1:?usage: demo.sh PATH-OF-TEARDOWN}")
-scripts=$(dirname "$(realpath "$0")")
-dir=$(mktemp -d -t teardown-demo-XXXXXX)
-children=()
-
-# Nothing here may see the user's kubeconfig or go through their proxy.
-export HOME=$dir KUBECONFIG=$dir/admin.kubeconfig
-unset HTTPS_PROXY https_proxy KUBERNETES_SERVICE_HOST
-
-finish() {
-  local code=$?
-  ((code == 0)) || tail -n 5 "$dir"/*.log >&2 || true
-  ((${#children[@]} == 0)) || { kill -KILL "${children[@]}" && wait; } 2>/dev/null || true
-  rm -rf "$dir"
-}
-trap finish EXIT
-
 say() { printf '\n== %s\n' "$*"; }
 show() { printf '$ %s\n' "$*" && "$@"; }
-
-background() {
-  setpriv --pdeathsig KILL "$@" &
-  children+=($!)
-}
-
-start_part() { background "$scripts/control-plane.sh" "$1" "$dir" >"$dir/$1.log" 2>&1; }
-
-eventually() {
-  for _ in $(seq 300); do
-    "$@" >/dev/null 2>&1 && return
-    sleep 0.2
-  done
-  echo "gave up waiting for: $*" >&2
-  exit 1
-}
-
-free_port() {
-  local port
-  while port=$((20000 + RANDOM % 12000)) && grep -qsi ":$(printf %04x $port) " /proc/net/{tcp,tcp6,udp}; do :; done
-  echo $port
-}
 
 team() {
   cat <<YAML
@@ -74,11 +35,7 @@ YAML
 workloads() { kubectl get deployments --all-namespaces -o custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,UID:.metadata.uid; }
 
 say "Starting a throwaway control plane on loopback"
-"$scripts/control-plane.sh" prepare "$dir" "$(free_port)"
-start_part etcd
-start_part kube-apiserver
-eventually kubectl get --raw /readyz
-start_part kube-controller-manager
+source "$(dirname "$0")/throwaway.sh"
 
 say "Installing Flux, and three teams' releases"
 flux install --export | kubectl apply --server-side -f - >/dev/null

@@ -3,16 +3,12 @@
 use std::time::Duration;
 
 use crate::{
+    large_cluster::{fill, team},
     measure::{measure, print_table, quiet_cluster, run, runs, through_command_line, through_operator},
     support::*,
 };
 
-const NAMESPACES: usize = 50;
 const CLEANUP: Duration = Duration::from_secs(10);
-
-fn team(index: usize) -> String {
-    format!("team-{}", index % NAMESPACES)
-}
 
 /// 200 Widgets in chains of two, 150 load balancers, and 150 claims with their volumes.
 fn add_holders(cluster: &Cluster) {
@@ -33,10 +29,7 @@ fn add_holders(cluster: &Cluster) {
 pub fn large_cluster() {
     let cluster = quiet_cluster();
     cluster.install_widgets();
-    cluster.create_all((0..NAMESPACES).map(|i| namespace(&team(i))));
-    cluster.create_all(
-        (0..47_000).map(|i| if i % 3 == 0 { secret } else { config_map }(&team(i), &format!("filler-{i}"))),
-    );
+    fill(&cluster, 0..47_000);
     cluster.create_all((0..500).map(|i| deployment(&team(i), &format!("app-{i}"))));
     cluster.create_all(
         (0..750).map(|i| service_for(&team(i), &format!("app-{i}")).with(json!({"spec": {"clusterIP": "None"}}))),

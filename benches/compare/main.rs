@@ -7,13 +7,15 @@ mod support;
 mod chains;
 mod decommission;
 mod delay;
+mod features;
 mod flux;
 mod large_cluster;
 mod measure;
 mod namespaces;
 mod shapes;
+mod waiting;
 
-const ROWS: [(&str, fn()); 11] = [
+const ROWS: [(&str, fn()); 18] = [
     ("flux-30", || flux::orphan(30)),
     ("flux-3000", || flux::orphan(3000)),
     ("flux-30000", flux::very_many),
@@ -23,7 +25,14 @@ const ROWS: [(&str, fn()); 11] = [
     ("decommission", decommission::large_cluster),
     ("restore", flux::restore),
     ("large-cluster", large_cluster::read_and_idle),
-    ("stalled", shapes::stalled),
+    ("many-objects", large_cluster::many_objects),
+    ("many-bindings", large_cluster::many_bindings),
+    ("one-api-hangs", large_cluster::one_api_hangs),
+    ("slow-cleanups", waiting::slow_cleanups),
+    ("status-writes", waiting::status_writes),
+    ("many-requests", waiting::many_requests),
+    ("stalled", waiting::stalled),
+    ("features", features::at_two_sizes),
     ("shapes", shapes::growth),
 ];
 

@@ -108,9 +108,13 @@ fn requests(cluster: &Cluster) -> BTreeMap<String, u64> {
     for line in metrics.as_str().unwrap().lines().filter(|line| line.starts_with("apiserver_request_total{")) {
         let label = |name: &str| line.split_once(&format!(",{name}=\"")).and_then(|(_, rest)| rest.split('"').next());
         let verb = label("verb").unwrap();
+        let count = line.rsplit(' ').next().unwrap().parse::<f64>().unwrap() as u64;
+        // No plan concerns that kind, so each list of it is a listing of the whole cluster.
+        if verb == "LIST" && label("resource") == Some("podtemplates") {
+            *counts.entry("whole listings".into()).or_default() += count;
+        }
         if verb != "GET" || !matches!(label("resource"), Some("namespaces" | "teardownrequests")) {
-            *counts.entry(verb.to_lowercase()).or_default() +=
-                line.rsplit(' ').next().unwrap().parse::<f64>().unwrap() as u64;
+            *counts.entry(verb.to_lowercase()).or_default() += count;
         }
     }
     counts

@@ -1,8 +1,6 @@
 //! Other shapes of work, each at two sizes, to see how time and memory grow.
 
-use std::time::Instant;
-
-use crate::{chains, flux, large_cluster::calls_within, measure::*, support::*};
+use crate::{chains, flux, measure::*, support::*};
 
 type Shape = (&'static str, [usize; 2], fn(&Cluster, usize) -> Sample);
 
@@ -68,28 +66,5 @@ pub fn growth() {
             let Sample { seconds, peak_mb, .. } = run(&quiet_cluster(), size);
             println!("| {name} | {size} | {seconds:.2} | {peak_mb:.0} |");
         }
-    }
-}
-
-/// How quiet a stalled request is, and how soon it moves when its cause has gone.
-pub fn stalled() {
-    let cluster = quiet_cluster();
-    let operator = cluster.start_operator();
-    let held = widget("default", "held").with(json!({"metadata": {"finalizers": [WIDGET_FINALIZER, "other.io/hold"]}}));
-    for run in 0..runs() {
-        cluster.install_widgets();
-        cluster.create(held.clone());
-        let id = cluster
-            .create(request(&format!("bench-{run}"), &format!("{WIDGETS}\ndeletionPolicy: Orphan\n{WAITS_FOR_OTHERS}")))
-            .id();
-        wait_until("it stalls", || cluster.get(&id)["status"]["stuckCount"] == 1);
-        let quiet = calls_within(&operator, Duration::from_secs(10));
-        let began = Instant::now();
-        cluster.patch(&held.id(), json!({"metadata": {"finalizers": null}}));
-        wait_until("it succeeds", || cluster.get(&id)["status"]["phase"] == "Succeeded");
-        println!(
-            "- While stalled, {quiet}. Succeeded {:.2} s after the finalizer went.",
-            began.elapsed().as_secs_f64()
-        );
     }
 }

@@ -110,3 +110,30 @@ fn a_check_names_each_kind_path_and_selector_that_matches_nothing() {
         .says("no Database has the field spec.sever; did you mean server?")
         .says("spec.install.selectors[0]");
 }
+
+#[test]
+fn restore_leaves_out_what_a_profile_calls_harmful_and_renumbers_the_generation_on_what_stayed() {
+    let cluster = Cluster::start();
+    cluster.install_api();
+    cluster.install_widgets();
+    cluster.apply_all([profile(
+        r#"
+        kinds:
+          - match: {group: example.com, kinds: [Widget]}
+            generationAnnotation: example.com/generation
+            notRestored: {when: [[{path: spec.once, is: ["true"]}]], because: it would run again}
+        "#,
+    )]);
+    cluster
+        .create_all([widget("default", "database"), widget("default", "once").with(json!({"spec": {"once": true}}))]);
+    let owner = cluster.patch(DATABASE, json!({"spec": {"size": 2}}));
+    let numbered = json!({"metadata": {"annotations": {"example.com/generation": "2"}}});
+    let made = cluster.create(secret("default", "made").owned_by(&owner).with(numbered));
+    let file = cluster.request_file("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+
+    cluster.cli(&["run", &file, "--yes", "--backup", "b"]).exits(0);
+    cluster.cli(&["restore", "--backup", "b", "--yes"]).exits(0).says("it would run again");
+
+    assert_eq!(cluster.list("Widget").iter().map(Value::id).collect::<Vec<_>>(), [DATABASE]);
+    assert_eq!(cluster.get(&made.id())["metadata"]["annotations"]["example.com/generation"], "1");
+}

@@ -203,7 +203,7 @@ fn take_records_of_whole_releases(fates: &mut Fates) {
 
 /// The releases that marked some of the install, and whose records do not go.
 pub fn releases_with_records_left<'a>(fates: &Fates<'a>) -> Vec<(helm::ReleaseName<'a>, Vec<Node<'a>>)> {
-    let install = fates.with_role(|role| role == Role::Install);
+    let install = fates.with_role(|role| matches!(role, Role::Install | Role::Crd));
     let releases: BTreeSet<_> = install.iter().filter_map(|node| helm::release_of(node.object)).collect();
     let with_records = releases.into_iter().map(|release| {
         let mut records = helm::records(fates.index, release.name, release.namespace);

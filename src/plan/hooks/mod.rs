@@ -180,7 +180,7 @@ impl<'a> Runner<'_, 'a> {
         if goes && !made.is_terminating() && !made.is_any(&builtin::CONTAINERS) {
             return Some(deletion(made.object, slot));
         }
-        if !self.fates.goes(made) && !(made.is_terminating() && made.finalizers.is_empty()) {
+        if !(self.fates.goes(made) || made.is_terminating() && made.finalizers.is_empty()) {
             let why = if made.is_terminating() { "a finalizer holds it" } else { "Helm would leave it too" };
             let message = format!("it was made as a {} hook, and {why}", hook.event.name());
             self.findings.left.push(Finding::about(&made, Reason::Kept, message, Command::on("delete", &made)));

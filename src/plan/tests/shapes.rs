@@ -66,6 +66,28 @@ fn a_resource_is_detached_from_a_controller_that_stops_by_deletion() {
 }
 
 #[test]
+fn a_crd_is_detached_from_a_root_that_stops_by_deletion() {
+    let rule = json!({"match": {"group": "other.org"}, "installs": true, "stopsByDeletion": true});
+    let world = World::with(stranger("system", "package").into_iter().chain([widget("db")]))
+        .knowing(json!({"kinds": [rule]}))
+        .edited("controller", |it| it.owned_by("package"))
+        .edited("widgets.example.com", |it| it.owned_by("package"));
+    let root = "{group: other.org, kind: Stranger, name: package}";
+    let plan = world.plan(&format!("target: {{installNamespace: system, roots: [{root}]}}\ndeletionPolicy: Orphan"));
+    let detach = plan.step_of("widgets.example.com", |action| action == Action::Detach).unwrap();
+    assert!(plan.orders(detach, plan.step_of("package", Action::removes).unwrap()));
+}
+
+#[test]
+fn a_release_of_nothing_but_crds_loses_its_records_with_them() {
+    let world = World::with([helm_record(1, "deployed", &[], Value::Null)]).edited("widgets.example.com", helm_marked);
+    assert_eq!(
+        world.plan(&spec("deletionPolicy: Orphan")).actions_on("sh.helm.release.v1.operator.v1"),
+        [Action::Delete]
+    );
+}
+
+#[test]
 fn a_crd_that_is_terminating_cannot_be_kept() {
     let mut world = World::with([widget("db")]);
     world.edit("widgets.example.com", Fixture::terminating);

@@ -31,6 +31,8 @@ spec:
       cleanupWhen: &deletesTarget
         - [{path: spec.target.deletionPolicy, is: [Delete]}]
       cleansUpUnasked: *deletesTarget
+      # Without its conditions it syncs again, and a generator then makes a new value.
+      restoreStatus: [conditions, refreshTime, syncedResourceVersion, binding]
       references:
         - {path: spec.secretStoreRef, group: external-secrets.io, kind: SecretStore}
         - {path: "spec.data[].sourceRef.storeRef", group: external-secrets.io, kind: SecretStore}

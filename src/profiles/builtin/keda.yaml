@@ -34,6 +34,9 @@ spec:
         - [{path: spec.advanced.restoreToOriginalReplicaCount, is: ["true"]}]
       references:
         - {path: spec.scaleTargetRef, group: apps, kind: Deployment}
+    # It deletes the Jobs of any other generation.
+    - match: {group: keda.sh, kinds: [ScaledJob]}
+      generationAnnotation: scaledjob.keda.sh/generation
     - match: {group: keda.sh, kinds: [ScaledObject, ScaledJob]}
       references:
         - {path: "spec.triggers[].authenticationRef", group: keda.sh, kind: TriggerAuthentication}

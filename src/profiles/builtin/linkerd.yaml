@@ -14,9 +14,6 @@ spec:
     # Every meshed Pod has this label too, though its workload normally does not.
     selectors:
       - {linkerd.io/control-plane-ns: $namespace}
-    objects:
-      # The records of the release that holds only the CRDs.
-      - {kind: Secret, labels: {owner: helm, name: linkerd-crds}}
     namespaceLabels: [linkerd.io/is-control-plane, linkerd.io/control-plane-ns, config.linkerd.io/admission-webhooks]
   preconditions:
     - name: proxies

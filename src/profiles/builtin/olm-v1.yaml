@@ -12,7 +12,6 @@ spec:
     made stays.
   # No install and no finalizers, as in olm: this is for operators that OLM installed, while OLM runs on.
   kinds:
-    # Not stopsByDeletion: it owns the CRDs, so deleting it first would take all that their objects own.
     - match: {group: olm.operatorframework.io, kinds: [ClusterExtension, ClusterObjectSet]}
       installs: true
       cleanupWhen: []

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Found, target::helm_target};
 use crate::{
     api::{Target, profile::ProfileSpec},
-    index::{Index, Node, Nodes, helm::release_of},
+    index::{Index, Node, Nodes, helm::release_of, rbac, templates},
     model::{builtin, group_of_crd},
 };
 
@@ -23,11 +23,13 @@ pub fn find<'a>(index: &Index<'a>, crds: &Nodes<'a>) -> Vec<Found<'a>> {
 
 fn by_profile<'a>(index: &Index<'a>, name: &str, profile: &'a ProfileSpec, crds: Vec<Node<'a>>) -> Option<Found<'a>> {
     let install = &profile.install;
-    let workloads: Nodes =
+    let mut workloads: Nodes =
         index.of_any(&builtin::SERVERS).filter(|it| install.selects(it, Some(&it.namespace))).collect();
     if crds.is_empty() && workloads.is_empty() {
         return None;
     }
+    let unlabelled = on_its_accounts(index, &workloads);
+    workloads.extend(&unlabelled);
     let mut release = workloads.iter().chain(&crds).find_map(|node| release_of(node.object));
     // An umbrella chart installs more than this product.
     if index.of_any(&builtin::SERVERS).any(|node| release_of(&node) == release && !workloads.contains(&node)) {
@@ -47,6 +49,7 @@ fn by_profile<'a>(index: &Index<'a>, name: &str, profile: &'a ProfileSpec, crds:
         install_namespace: namespace.map(String::from),
         profiles: vec![name.into()],
         helm_release: release.filter(|it| Some(it.namespace) == namespace).map(|release| helm_target(index, release)),
+        workloads: unlabelled.iter().map(|it| format!("{}/{}", it.kind.kind, it.name)).collect(),
         ..Target::default()
     };
     let keeps_crds_because = profile.keep_crds_because.as_deref();
@@ -59,4 +62,20 @@ fn by_profile<'a>(index: &Index<'a>, name: &str, profile: &'a ProfileSpec, crds:
         workloads,
         keeps_crds_because,
     })
+}
+
+/// Workloads that lack the product's labels, but run as one of its accounts and are nobody else's.
+fn on_its_accounts<'a>(index: &Index<'a>, workloads: &Nodes<'a>) -> Vec<Node<'a>> {
+    let Some(first) = workloads.first() else { return Vec::new() };
+    let accounts = workloads.iter().filter_map(|&it| rbac::account_of(index, it));
+    let accounts: Vec<_> = accounts.filter(|it| it.name != "default").collect();
+    let is_its = |&node: &Node<'a>| {
+        node.namespace == first.namespace
+            && node.owners.is_empty()
+            && release_of(&node).is_none()
+            && rbac::account_of(index, node).is_some_and(|it| accounts.contains(&it))
+            && !index.catalog.iter().any(|(_, it)| it.install.selects(&node, Some(&node.namespace)))
+            && !templates::holds_data(index, node)
+    };
+    index.of_any(&builtin::SERVERS).filter(is_its).collect()
 }

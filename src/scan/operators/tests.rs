@@ -222,3 +222,13 @@ fn what_a_release_starts_under_its_own_account_is_in_its_row_and_needs_no_naming
         json!({"it": {"installNamespace": "home", "helmRelease": {"name": "it"}, "apiGroups": ["oak.io"]}})
     );
 }
+
+#[test]
+fn a_workload_on_the_account_of_a_profiled_install_is_part_of_it() {
+    let own = labelled(controller("home", "keda", &["* *.*"]), "app.kubernetes.io/part-of", "keda-operator");
+    let helper = deployment("home", "helper").set("spec.template.spec.serviceAccountName", json!("keda"));
+    assert_eq!(
+        rows(own.into_iter().chain([helper, deployment("home", "unrelated")])),
+        json!({"keda": {"installNamespace": "home", "profiles": ["keda"], "workloads": ["Deployment/helper"]}})
+    );
+}
