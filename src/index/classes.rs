@@ -10,7 +10,7 @@ use super::{
     rbac::{self, Right},
     templates, volumes, workloads,
 };
-use crate::model::{GroupKind, builtin, group_of_crd};
+use crate::{model::{GroupKind, builtin, group_of_crd}, profiles::path::values};
 
 /// The controller of an Ingress or a Gateway writes its address there.
 const REPORTS: [Right; 2] = [Right::Broad, Right::Status];
@@ -32,7 +32,8 @@ pub fn offers<'a>(index: &Index<'a>, goes: impl Fn(Node<'a>) -> bool) -> Vec<Off
     let finder = Finder { index, goes };
     let mut offers = finder.by_class(builtin::INGRESS_CLASS, "controller", "ingresses", ingresses);
     offers.extend(finder.by_class(builtin::GATEWAY_CLASS, "controllerName", "gateways", gateways));
-    offers.extend(finder.ingresses_without_a_class());
+    offers.extend(finder.ingresses_of_unlisted_classes());
+ offers.extend(finder.ingresses_without_a_class());
     offers.extend(finder.drivers());
     offers.extend(finder.schedulers());
     offers.extend(finder.load_balancers());
@@ -113,7 +114,8 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
         } else {
             self.candidates("", "persistentvolumes", &[Right::Broad, Right::Watches, Right::Status])
         };
-        if candidates.is_empty() && !classes.iter().any(|&class| (self.goes)(class)) {
+        let plugins = if classes.is_empty() { Nodes::new() } else { self.node_plugins() };
+if candidates.is_empty() && plugins.is_empty() && !classes.iter().any(|&class| (self.goes)(class)) {
             return Vec::new();
         }
         let mut by_driver: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -126,7 +128,10 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
             by_driver.entry(driver).or_default().push(class);
         }
         let offer = |(driver, mut classes): (String, Vec<Node<'a>>)| {
-            let servers = self.servers(&candidates, &driver);
+            let mut servers = self.servers(&candidates, &driver);
+            if servers.is_empty() {
+                servers = self.servers(&plugins, &driver);
+            }
             let driver_goes =
                 !servers.is_empty() || classes.iter().any(|&it| it.is(builtin::CSI_DRIVER) && (self.goes)(it));
             classes.retain(|&class| driver_goes || (self.goes)(class));
@@ -141,6 +146,17 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
         by_driver.into_iter().filter_map(offer).collect()
     }
 
+    /// The DaemonSets that register a driver with the kubelet, if any of them goes. They need no right on volumes.
+    fn node_plugins(&self) -> Nodes<'a> {
+        let registers = |&it: &Node<'a>| {
+            let pod = templates::pod_of(self.index, it);
+            values(&pod, "spec.volumes[].hostPath.path").into_iter().any(|it| text(it).contains("/plugins_registry"))
+        };
+        let all = || self.index.of(builtin::DAEMON_SET);
+        let any_goes = all().any(|it| (self.goes)(it) && registers(&it));
+        all().filter(|it| any_goes && registers(it)).collect()
+    }
+
     fn load_balancers(&self) -> Vec<Offer<'a>> {
         let services = || {
             self.index
@@ -152,11 +168,24 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
     }
 
     /// Some controllers answer to a class name that no IngressClass has.
-    fn ingresses_without_a_class(&self) -> Vec<Offer<'a>> {
+    fn ingresses_of_unlisted_classes(&self) -> Vec<Offer<'a>> {
         let index = self.index;
         let named = || index.of(builtin::INGRESS).filter_map(|ingress| Some((class_of(index, ingress)?, ingress)));
         let ingresses = || named().filter(|(name, _)| index.find(builtin::INGRESS_CLASS, "", name).is_none()).collect();
         self.by_name("ingress class", self.candidates(builtin::INGRESS.group, "ingresses", &REPORTS), ingresses)
+    }
+
+    /// With no default class, any controller may serve them, so they rely on the last one.
+    fn ingresses_without_a_class(&self) -> Option<Offer<'a>> {
+        let (index, servers) = (self.index, self.candidates(builtin::INGRESS.group, "ingresses", &[Right::Status]));
+        let are_the_last = !servers.is_empty() && servers.iter().all(|&it| (self.goes)(it));
+        (are_the_last && !index.of(builtin::INGRESS_CLASS).any(is_default)).then(|| Offer {
+            title: "the cluster's only ingress controller".into(),
+            controller: String::new(),
+            classes: Vec::new(),
+            servers,
+            users: index.of(builtin::INGRESS).filter(|&it| class_of(index, it).is_none()).collect(),
+        })
     }
 
     fn schedulers(&self) -> Vec<Offer<'a>> {
@@ -215,9 +244,12 @@ fn class_of(index: &Index, ingress: Node) -> Option<String> {
     Some(body["spec"]["ingressClassName"].as_str().or(ingress.annotations.get("kubernetes.io/ingress.class"))?.into())
 }
 
+fn is_default(class: Node) -> bool {
+    class.annotations.get("ingressclass.kubernetes.io/is-default-class") == Some("true")
+}
+
 fn ingresses<'a>(index: &Index<'a>, class: Node<'a>) -> Vec<Node<'a>> {
-    let is_default = class.annotations.get("ingressclass.kubernetes.io/is-default-class") == Some("true");
-    let uses_it = |&ingress: &Node| class_of(index, ingress).map_or(is_default, |name| name == class.name);
+    let uses_it = |&ingress: &Node| class_of(index, ingress).map_or(is_default(class), |name| name == class.name);
     index.of(builtin::INGRESS).filter(uses_it).collect()
 }
 

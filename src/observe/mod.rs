@@ -145,7 +145,21 @@ impl<'a> Observer<'a> {
             }
             None => snapshot.fold_aliases(),
         }
+        self.forget_deleted_kinds(&mut snapshot).await;
         settle(snapshot)
+    }
+
+    /// A kind whose CRD has gone since the CRDs were listed answers 404. It is absent, not unreadable.
+    async fn forget_deleted_kinds(&self, snapshot: &mut Snapshot) {
+        let lost = snapshot.listings().filter(|it| it.error.as_ref().is_some_and(|error| error.code() == Some(404)));
+        let crd_of = |kind: &Kind| snapshot.find(builtin::CRD, "", &kind.resource()).cloned();
+        let (kinds, crds): (Vec<_>, Vec<_>) = lost.filter_map(|it| Some((it.kind.clone(), crd_of(&it.kind)?))).unzip();
+        if !crds.is_empty() && let Some(listing) = snapshot.take(builtin::CRD) {
+            let listing = self.fill(listing, crds, Depth::Whole).await;
+            let is_gone = |kind: &&Arc<Kind>| listing.is_complete() && listing.find("", &kind.resource()).is_none();
+            kinds.iter().filter(is_gone).for_each(|kind| drop(snapshot.take(kind.group_kind())));
+            snapshot.insert(listing);
+        }
     }
 
     /// Reads what a plan found lacking.
@@ -165,6 +179,7 @@ impl<'a> Observer<'a> {
                 snapshot.releases.entry(record.uid.clone()).or_insert_with(|| Release::from_record(&record));
             }
         }
+        self.forget_deleted_kinds(&mut snapshot).await;
         settle(snapshot)
     }
 

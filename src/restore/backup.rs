@@ -1,14 +1,14 @@
 //! What one record, or several in a row, say was there.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
 use crate::{
     api::{Finding, Reason},
     model::{Identity, Mutation, Uid},
-    record::{Change, Entry, Role},
+    record::{Action, Change, Entry, Role},
 };
 
 pub struct Saved {
@@ -33,6 +33,8 @@ pub struct Backup {
     pub changes: HashMap<Uid, Vec<Change>>,
     pub unpatched: HashMap<Uid, Unpatched>,
     pub ran_cleanups: bool,
+    /// Those that were deleted, as opposed to orphaned.
+    pub deleted: HashSet<Uid>,
     /// The CRDs and namespaces that may have taken an object which could not be saved.
     pub gaps: Vec<Finding>,
     places: HashMap<String, usize>,
@@ -51,6 +53,7 @@ impl Backup {
             }
             Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change.clone()),
             Entry::Skipped(gap) if gap.reason == Reason::Unreadable => self.gaps.push(gap.clone()),
+            Entry::Done { action: Action::Delete | Action::Prune | Action::Collect, uids, .. } => self.deleted.extend(uids.iter().cloned()),
             _ => {}
         }
     }
@@ -67,6 +70,7 @@ impl Backup {
             self.changes.entry(uid).or_default().extend(changes);
         }
         self.gaps.extend(later.gaps);
+self.deleted.extend(later.deleted);
         self.ran_cleanups |= later.ran_cleanups;
     }
 

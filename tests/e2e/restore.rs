@@ -280,3 +280,20 @@ fn assert_restores(fixture: &str) {
     assert_owns(&cluster, "Widget/default/parent", "Widget/default/child");
     assert_eq!(cluster.get(WIDGET_CONTROLLER)["spec"]["replicas"], 1);
 }
+
+#[test]
+fn a_status_does_not_come_back_once_the_cleanup_has_destroyed_what_it_describes() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    for widget in cluster.create_all(["cleaned", "spared"].map(|name| widget("default", name))) {
+        cluster.patch_status(&widget.id(), json!({"created": true}));
+    }
+    let _controller = StandIn::widgets().start(&cluster);
+    let spec = format!("{WIDGETS}\ndeletionPolicy: Delete\norphan: [{{kind: Widget, namespace: default, name: spared}}]");
+
+    cluster.cli(&["run", &cluster.request_file("widgets", &spec), "--yes", "--backup", "b"]).exits(0);
+    cluster.cli(&["restore", "--backup", "b", "--yes"]).exits(0);
+
+    assert_eq!(cluster.get("Widget/default/cleaned")["status"], Value::Null);
+    assert_eq!(cluster.get("Widget/default/spared")["status"], json!({"created": true}));
+}

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use console::{Term, measure_text_width, style};
 
 pub use self::findings::findings;
-use crate::text::inert;
+use crate::text::{counted, inert};
 
 /// How many of a list are shown unless all are asked for.
 const FEW: usize = 5;
@@ -47,10 +47,10 @@ fn tally<'k>(kinds: impl Iterator<Item = (&'k str, usize)>) -> String {
     kinds.for_each(|(kind, count)| *counts.entry(kind).or_default() += count);
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let shown: Vec<_> = counts.iter().take(12).map(|(kind, count)| format!("{count}\u{a0}{kind}")).collect();
+    let shown: Vec<_> = counts.iter().take(16).map(|(kind, count)| format!("{count}\u{a0}{kind}")).collect();
     match counts.len() - shown.len() {
         0 => shown.join(", "),
-        others => format!("{}, and {others} more kinds", shown.join(", ")),
+        others => format!("{}, and {}", shown.join(", "), counted(others, "more kind")),
     }
 }
 

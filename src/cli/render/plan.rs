@@ -4,7 +4,7 @@ use console::style;
 
 use super::{FEW, findings, heading, more, paragraph, status::phase_title, tally};
 use crate::{
-    api::{Finding, Phase, PlanSummary, RequestSpec, profile::Outside},
+    api::{Finding, Phase, PlanSummary, Reason, RequestSpec, profile::Outside},
     model::{Obj, builtin},
     plan::{Plan, Step},
     record::Action,
@@ -83,7 +83,9 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
         .into_iter()
         .chain(plan.warnings.iter().cloned())
         .collect();
-    text += &(kept("Kept", &plan.kept, plan.kept.len(), all) + &warned(&warnings, all));
+    let in_use: BTreeSet<_> = plan.blockers.iter().filter(|it| it.reason == Reason::InUse).map(Finding::subject).collect();
+    let others: Vec<_> = plan.kept.iter().filter(|it| !in_use.contains(&it.subject())).cloned().collect();
+    text += &(kept("Kept", &others, others.len(), all) + &warned(&warnings, all));
     text += &findings("Stuck already", &plan.stuck, plan.stuck.len(), all);
     text += &findings("Blockers", &plan.blockers, plan.blockers.len(), all);
     if phases.is_empty() && plan.blockers.is_empty() {

@@ -66,7 +66,7 @@ impl<'a> Remover<'_, 'a> {
             _ if owner_role == Role::Content || dependent.owners.is_empty() => false,
             None => true,
             // A CRD that went with an owner that is deleted early would take all that its objects own.
-            Some(Role::Crd) if self.schedule.slot(owner).0 < self.schedule.slot(dependent).0 => true,
+            Some(Role::Crd) if !fates.intent.cleans_up && self.schedule.slot(owner).0 == Stage::Stop => true,
             // The install goes after the resources, so it must not be collected with one.
             Some(role) if role.is_install() => owner_role.is_resource() && !fates.cleans_up(owner),
             // A controller that is deleted early, to stop it, must not take a resource along.

@@ -2,6 +2,7 @@
 
 use crate::{
     api::{Command, Reason, Remedy, profile::MarkPlace},
+    index::{Node, finalizers::has_cleanup},
     plan::{
         decide::{Fates, install::owner_outside_target},
         findings::Findings,
@@ -46,12 +47,24 @@ pub fn owners_of_resources(fates: &Fates) -> Findings {
             let remedy = format!("Make a request that names {owner} {first}");
             findings.block(node, Reason::PutBack, format!("its owner {owner} would put it back"), remedy);
             findings.wake_on(owner);
+        } else if !fates.goes(owner) && would_lose_its_part(fates, owner, node) {
+            let message = format!("its cleanup would destroy a part of {owner}, which stays and would make it again");
+            let remedy = Remedy::run("If its owner may go too, delete that first", [Command::on("delete", &owner)]);
+            let remedy = remedy.or(fates.intent.edit_to_orphan("keep what it made", &node));
+            findings.block(node, Reason::PutBack, message, remedy);
+            findings.wake_on(owner);
         } else if fates.exempt.contains(&node) && fates.goes(owner) && fates.cleans_up(owner) {
             let message = format!("orphan lists it, but its owner {owner} would make it again and clean it up");
             findings.block(node, Reason::PutBack, message, fates.intent.edit_to_orphan("List the owner too", &owner));
         }
     }
     findings
+}
+
+/// The operator also makes objects for Services and the like, and stops doing so when it is stopped.
+fn would_lose_its_part<'a>(fates: &Fates<'a>, owner: Node<'a>, node: Node<'a>) -> bool {
+    let is_anothers = fates.index.is_custom(owner) && !fates.is_operators_kind(owner);
+    is_anothers && !fates.intent.has_started() && fates.cleans_up(node) && has_cleanup(fates.index, node)
 }
 
 /// Such a manager acts minutes or days later, so watching for an undone write would not notice it.

@@ -88,7 +88,7 @@ fn a_failed_write_is_reported_by_its_cause() {
         (ApiError::Timeout, "WriteFailed db"),
     ];
     for (error, expected) in causes {
-        let world = World::with([widget("db")]).remembering(failure("db", Action::Delete, error));
+        let world = World::with([widget("db"), webhooks(&["guard"])]).remembering(failure("db", Action::Delete, error));
         assert_eq!(stuck(&world, &delete("")), expected);
     }
 }

@@ -141,7 +141,7 @@ fn parts_in_other_namespaces_and_single_workloads_and_crds_can_be_named() {
         crds: [widgets.example.com], also: [{namespace: apps, selector: {matchLabels: {app: operator}}, workloads: [Deployment/third]}]}}";
     let names = ["controller", "controller-role", WIDGETS, "second", "third", "other", "apps"];
     assert_eq!(names.map(|name| world.removes(spec, name)), [true, true, true, true, true, false, false]);
-    assert_eq!(world.plan(spec).warnings, ["No Job typo was found in the namespace system."]);
+    assert_eq!(world.plan(spec).warnings, ["There is no Job typo in the namespace system."]);
 }
 
 #[test]

@@ -259,3 +259,25 @@ fn a_finalizer_that_is_named_after_a_target_makes_no_user_and_no_remedy_deletes_
     assert_eq!(reasons(&blockers), "InUse apps");
     assert!(!blockers[0].remedy.to_string().to_lowercase().contains("delete"), "{}", blockers[0].remedy);
 }
+
+#[test]
+fn an_ingress_without_a_class_relies_on_the_last_controller() {
+    let rights = ["patch ingresses/status.networking.k8s.io"];
+    let world = World::with_rights(&rights).and([object(NETWORKING, "Ingress", "apps", "shop")]);
+    assert_eq!(blocked(&world, &orphan("")), "InUse shop");
+    assert_eq!(blocked(&world.and(controller("apps", "other", &rights)), &orphan("")), "");
+}
+
+#[test]
+fn a_driver_with_nothing_but_a_node_plugin_has_users() {
+    let registry = json!([{"hostPath": {"path": "/var/lib/kubelet/plugins_registry/"}}]);
+    let inline = |name, driver| deployment("apps", name).set("spec.template.spec.volumes", json!([{"csi": {"driver": driver}}]));
+    let world = World::with([
+        object("apps/v1", "DaemonSet", "system", "csi-vault").labelled().set("spec.template.spec.volumes", registry),
+        object("storage.k8s.io/v1", "CSIDriver", "", "vault.csi.k8s.io"),
+        object("storage.k8s.io/v1", "CSIDriver", "", "image.csi.k8s.io"),
+        inline("ours", "vault.csi.k8s.io"),
+        inline("theirs", "image.csi.k8s.io"),
+    ]);
+    assert_eq!(blocked(&world, &orphan("")), "InUse ours");
+}

@@ -14,7 +14,7 @@ use crate::{
     model::{Crd, Mutation, Obj, Object, Uid, builtin},
     profiles::{Knowledge, path::holds},
     record::{Action, Role},
-    restore::manifest::{altered, appliers, departure},
+    restore::{backup::Backup, manifest::{altered, appliers, departure}},
 };
 
 pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
@@ -75,7 +75,7 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
         let mut creation = Creation {
             object: original.clone(),
             wave: wave(original, *role),
-            status: if crd.is_some() || has_new_crd { status_of(original, about_its_kind) } else { None },
+            status: if crd.is_some() || has_new_crd { status_of(original, about_its_kind, backup) } else { None },
             appliers: backup.unpatched.get(&original.uid).and_then(|saved| appliers(&saved.body)),
             made: None,
             has_new_crd,
@@ -143,9 +143,11 @@ fn what_is_left_of(index: &Index, creation: Creation, made: Node) -> Option<Crea
     })
 }
 
-fn status_of(object: &Object, known: &Knowledge) -> Option<Value> {
+fn status_of(object: &Object, known: &Knowledge, backup: &Backup) -> Option<Value> {
+    // Its status describes what its cleanup destroyed, and a controller that trusts it would not make that again.
+    let was_cleaned_up = backup.ran_cleanups && object.is_held() && backup.deleted.contains(&object.uid);
     let fields = known.restore_status;
-    if fields.is_some_and(<[_]>::is_empty) {
+    if fields.map_or(was_cleaned_up, <[_]>::is_empty) {
         return None;
     }
     let Value::Object(mut status) = object.parse::<Value>()?["status"].take() else { return None };

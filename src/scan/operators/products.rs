@@ -261,7 +261,8 @@ impl<'a> Sorter<'_, 'a> {
     /// What is left of products whose controllers are gone, or run elsewhere.
     fn add_without_controller(&mut self, crds: Nodes<'a>) {
         let mut by_group: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for crd in crds {
+        // One that an object owns is served by whatever serves that object.
+        for crd in crds.into_iter().filter(|&crd| self.index.owners(crd).next().is_none()) {
             by_group.entry((group_of_crd(&crd.object.name), release_of(crd.object))).or_default().push(crd);
         }
         let taken: BTreeSet<_> = self.products.iter().flat_map(|product| &product.releases).copied().collect();

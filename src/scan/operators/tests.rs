@@ -226,9 +226,16 @@ fn what_a_release_starts_under_its_own_account_is_in_its_row_and_needs_no_naming
 #[test]
 fn a_workload_on_the_account_of_a_profiled_install_is_part_of_it() {
     let own = labelled(controller("home", "keda", &["* *.*"]), "app.kubernetes.io/part-of", "keda-operator");
-    let helper = deployment("home", "helper").set("spec.template.spec.serviceAccountName", json!("keda"));
+    let helper = deployment("home", "helper").set("spec.template.spec.serviceAccountName", json!("keda-account"));
     assert_eq!(
         rows(own.into_iter().chain([helper, deployment("home", "unrelated")])),
         json!({"keda": {"installNamespace": "home", "profiles": ["keda"], "workloads": ["Deployment/helper"]}})
     );
+}
+
+#[test]
+fn a_crd_that_a_profiled_products_object_owns_is_no_product() {
+    let definition = object("keda.sh/v1", "Definition", "home", "trees");
+    let found = rows([crd("keda.sh", "Definition"), definition, crd("elm.io", "Tree").owned_by("trees")]);
+    assert_eq!(Vec::from_iter(found.as_object().unwrap().keys()), ["keda"]);
 }

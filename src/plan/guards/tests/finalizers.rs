@@ -115,8 +115,8 @@ fn delete_says_which_finalizers_it_waits_for() {
 }
 
 #[test]
-fn forcing_a_finalizer_of_kubernetes_is_warned_of_and_an_add_ons_is_not() {
+fn the_plan_says_whether_a_finalizer_that_is_named_can_be_forced() {
     let warned = |name| World::with([]).warned(awaited, &delete(&format!("finalizers: {{force: [{{name: {name}}}]}}")));
     assert!(warned("kubernetes.io/pvc-protection").contains("never forced"));
-    assert_eq!(warned("external-attacher/csi-example-com"), "");
+    assert!(warned("external-attacher/csi-example-com").contains("is forced"));
 }

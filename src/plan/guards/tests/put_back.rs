@@ -18,6 +18,14 @@ fn a_named_object_whose_owner_stays_would_come_back() {
 }
 
 #[test]
+fn an_operator_does_not_clean_up_what_is_part_of_another_products_object() {
+    let world = World::with(stranger("apps", "composite")).and([widget("db").owned_by("composite")]);
+    assert_eq!(world.blocked(owners_of_resources, &delete("")), "PutBack db");
+    assert_eq!(world.blocked(owners_of_resources, &delete_except("db")), "");
+    assert_eq!(world.blocked(owners_of_resources, &orphan("")), "");
+}
+
+#[test]
 fn an_exception_needs_its_owner_to_be_one_too() {
     let world = World::with([widget("parent"), widget("db").owned_by("parent")]);
     assert_eq!(world.blocked(owners_of_resources, &delete_except("db")), "PutBack db");
