@@ -10,7 +10,10 @@ use super::{
     rbac::{self, Right},
     templates, volumes, workloads,
 };
-use crate::{model::{GroupKind, builtin, group_of_crd}, profiles::path::values};
+use crate::{
+    model::{GroupKind, builtin, group_of_crd},
+    profiles::path::values,
+};
 
 /// The controller of an Ingress or a Gateway writes its address there.
 const REPORTS: [Right; 2] = [Right::Broad, Right::Status];
@@ -33,7 +36,7 @@ pub fn offers<'a>(index: &Index<'a>, goes: impl Fn(Node<'a>) -> bool) -> Vec<Off
     let mut offers = finder.by_class(builtin::INGRESS_CLASS, "controller", "ingresses", ingresses);
     offers.extend(finder.by_class(builtin::GATEWAY_CLASS, "controllerName", "gateways", gateways));
     offers.extend(finder.ingresses_of_unlisted_classes());
- offers.extend(finder.ingresses_without_a_class());
+    offers.extend(finder.ingresses_without_a_class());
     offers.extend(finder.drivers());
     offers.extend(finder.schedulers());
     offers.extend(finder.load_balancers());
@@ -115,7 +118,7 @@ impl<'a, F: Fn(Node<'a>) -> bool> Finder<'_, 'a, F> {
             self.candidates("", "persistentvolumes", &[Right::Broad, Right::Watches, Right::Status])
         };
         let plugins = if classes.is_empty() { Nodes::new() } else { self.node_plugins() };
-if candidates.is_empty() && plugins.is_empty() && !classes.iter().any(|&class| (self.goes)(class)) {
+        if candidates.is_empty() && plugins.is_empty() && !classes.iter().any(|&class| (self.goes)(class)) {
             return Vec::new();
         }
         let mut by_driver: BTreeMap<_, Vec<_>> = BTreeMap::new();

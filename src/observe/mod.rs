@@ -154,7 +154,9 @@ impl<'a> Observer<'a> {
         let lost = snapshot.listings().filter(|it| it.error.as_ref().is_some_and(|error| error.code() == Some(404)));
         let crd_of = |kind: &Kind| snapshot.find(builtin::CRD, "", &kind.resource()).cloned();
         let (kinds, crds): (Vec<_>, Vec<_>) = lost.filter_map(|it| Some((it.kind.clone(), crd_of(&it.kind)?))).unzip();
-        if !crds.is_empty() && let Some(listing) = snapshot.take(builtin::CRD) {
+        if !crds.is_empty()
+            && let Some(listing) = snapshot.take(builtin::CRD)
+        {
             let listing = self.fill(listing, crds, Depth::Whole).await;
             let is_gone = |kind: &&Arc<Kind>| listing.is_complete() && listing.find("", &kind.resource()).is_none();
             kinds.iter().filter(is_gone).for_each(|kind| drop(snapshot.take(kind.group_kind())));

@@ -53,7 +53,9 @@ impl Backup {
             }
             Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change.clone()),
             Entry::Skipped(gap) if gap.reason == Reason::Unreadable => self.gaps.push(gap.clone()),
-            Entry::Done { action: Action::Delete | Action::Prune | Action::Collect, uids, .. } => self.deleted.extend(uids.iter().cloned()),
+            Entry::Done { action: Action::Delete | Action::Prune | Action::Collect, uids, .. } => {
+                self.deleted.extend(uids.iter().cloned())
+            }
             _ => {}
         }
     }
@@ -70,7 +72,7 @@ impl Backup {
             self.changes.entry(uid).or_default().extend(changes);
         }
         self.gaps.extend(later.gaps);
-self.deleted.extend(later.deleted);
+        self.deleted.extend(later.deleted);
         self.ran_cleanups |= later.ran_cleanups;
     }
 

@@ -289,7 +289,8 @@ fn a_status_does_not_come_back_once_the_cleanup_has_destroyed_what_it_describes(
         cluster.patch_status(&widget.id(), json!({"created": true}));
     }
     let _controller = StandIn::widgets().start(&cluster);
-    let spec = format!("{WIDGETS}\ndeletionPolicy: Delete\norphan: [{{kind: Widget, namespace: default, name: spared}}]");
+    let spec =
+        format!("{WIDGETS}\ndeletionPolicy: Delete\norphan: [{{kind: Widget, namespace: default, name: spared}}]");
 
     cluster.cli(&["run", &cluster.request_file("widgets", &spec), "--yes", "--backup", "b"]).exits(0);
     cluster.cli(&["restore", "--backup", "b", "--yes"]).exits(0);

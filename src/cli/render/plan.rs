@@ -83,7 +83,8 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
         .into_iter()
         .chain(plan.warnings.iter().cloned())
         .collect();
-    let in_use: BTreeSet<_> = plan.blockers.iter().filter(|it| it.reason == Reason::InUse).map(Finding::subject).collect();
+    let in_use: BTreeSet<_> =
+        plan.blockers.iter().filter(|it| it.reason == Reason::InUse).map(Finding::subject).collect();
     let others: Vec<_> = plan.kept.iter().filter(|it| !in_use.contains(&it.subject())).cloned().collect();
     text += &(kept("Kept", &others, others.len(), all) + &warned(&warnings, all));
     text += &findings("Stuck already", &plan.stuck, plan.stuck.len(), all);

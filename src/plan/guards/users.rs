@@ -33,7 +33,7 @@ pub fn in_use(fates: &Fates) -> Findings {
             false if user.node.is_any(&builtin::VOLUMES) => {
                 Remedy::run("Copy its data to other storage first. Deleting it can then destroy that volume", [delete])
             }
-false => Remedy::run("Move it to another controller, or delete it", [delete]),
+            false => Remedy::run("Move it to another controller, or delete it", [delete]),
         };
         let mut remedy =
             remedy.or(intent.edit("leave every user without the operator", json!({"inUsePolicy": "Leave"})));

@@ -271,7 +271,8 @@ fn an_ingress_without_a_class_relies_on_the_last_controller() {
 #[test]
 fn a_driver_with_nothing_but_a_node_plugin_has_users() {
     let registry = json!([{"hostPath": {"path": "/var/lib/kubelet/plugins_registry/"}}]);
-    let inline = |name, driver| deployment("apps", name).set("spec.template.spec.volumes", json!([{"csi": {"driver": driver}}]));
+    let inline =
+        |name, driver| deployment("apps", name).set("spec.template.spec.volumes", json!([{"csi": {"driver": driver}}]));
     let world = World::with([
         object("apps/v1", "DaemonSet", "system", "csi-vault").labelled().set("spec.template.spec.volumes", registry),
         object("storage.k8s.io/v1", "CSIDriver", "", "vault.csi.k8s.io"),

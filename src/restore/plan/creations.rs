@@ -14,7 +14,10 @@ use crate::{
     model::{Crd, Mutation, Obj, Object, Uid, builtin},
     profiles::{Knowledge, path::holds},
     record::{Action, Role},
-    restore::{backup::Backup, manifest::{altered, appliers, departure}},
+    restore::{
+        backup::Backup,
+        manifest::{altered, appliers, departure},
+    },
 };
 
 pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
