@@ -38,7 +38,7 @@ fn transient(template: &str) -> ProgressBar {
 
 /// It stops short of the last column, where the echo of Ctrl-C would start a new line.
 pub fn bar() -> ProgressBar {
-    transient("{spinner} {bar:20.green/dim} {pos}/{len} {elapsed} {msg}")
+    transient("{spinner} {bar:20.green/dim} {pos}/{len} {elapsed} {wide_msg}")
 }
 
 /// Shows that we are busy until `work` is done.
@@ -100,13 +100,13 @@ impl Live {
             bar.set_length(progress.total as u64);
             bar.set_position(progress.removed as u64);
             if lines.is_empty() && !std::io::stderr().is_terminal() && self.last_line.elapsed() > PLAIN_INTERVAL {
-                lines = format!("  {phase:?}: {} removed\n", inert(&progress.summary));
+                lines = format!("  {} removed\n", inert(&progress.summary));
             }
         }
-        let state = status.condition("Ready").map_or("", |ready| &ready.reason);
-        bar.set_message(match state == format!("{phase:?}") || state.is_empty() {
-            true => format!("{phase:?}"),
-            false => format!("{phase:?}: {}", inert(state)),
+        let (title, state) = (render::status::title_of(phase, status), status.condition("Ready").map(|it| &it.reason));
+        bar.set_message(match state.filter(|&it| *it != format!("{phase:?}")) {
+            Some(state) => format!("{title}: {}", inert(state)),
+            None => title,
         });
         if !lines.is_empty() {
             self.last_line = Instant::now();

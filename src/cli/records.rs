@@ -71,7 +71,7 @@ pub async fn of_request(cluster: &Cluster, name: &str, namespace: Option<String>
             if record.reached(Milestone::Succeeded) {
                 let location = writer.location();
                 records.note = Some(format!(
-                    "An earlier request of this name succeeded too. Its record, {location}, is left out."
+                    "An earlier request of this name succeeded too. Its backup, {location}, is left out."
                 ));
             }
             break;

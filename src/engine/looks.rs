@@ -46,7 +46,7 @@ impl NextLook {
         };
         let suffices = !plan.blockers.is_empty() || plan.stage().is_some_and(|stage| Some(stage) <= *last_stage);
         if !suffices {
-            self.to_enter(last_stage.and(plan.stage()), plan, snapshot);
+            self.before_entering(last_stage.and(plan.stage()), plan, snapshot);
         }
         suffices
     }
@@ -70,7 +70,7 @@ impl NextLook {
         // Cleanups often make more to clean up, which a cheap look shows.
         if is_complete && stage != Stage::Finalize {
             let next = plan.steps.iter().filter(has_work).map(|it| it.stage).filter(|&it| it > stage).min();
-            return self.to_enter(next, plan, snapshot);
+            return self.before_entering(next, plan, snapshot);
         }
         let mut focus = concerns(plan);
         let tried: BTreeSet<_> = outcome.written.iter().chain(&outcome.done).collect();
@@ -94,7 +94,7 @@ impl NextLook {
     }
 
     /// Some stages change only what the plan names.
-    fn to_enter(&mut self, stage: Option<Stage>, plan: &Plan, snapshot: &Snapshot) {
+    fn before_entering(&mut self, stage: Option<Stage>, plan: &Plan, snapshot: &Snapshot) {
         let is_narrow =
             matches!(stage, Some(Stage::Suspend | Stage::PreDeleteHooks | Stage::PostDeleteHooks | Stage::Namespace));
         self.partial = is_narrow.then(|| {

@@ -217,7 +217,7 @@ impl Teardown {
         plan.blockers.extend(match (record, &spec.approved_plan) {
             (Some(record), _) if record.reached(Milestone::Restored) => Some(Finding::general(
                 Reason::RecordUnusable,
-                "this teardown has been restored, so its record no longer describes the cluster",
+                "this teardown has been restored, so its backup no longer describes the cluster",
                 "Delete this request and make a new one",
             )),
             (Some(record), _) => api::check_change(&record.header.spec, spec)
@@ -281,7 +281,7 @@ impl Teardown {
                     self.report(host, Standing::Retrying(error.to_string()));
                     tokio::time::sleep(self.backoff.next_delay().min(Duration::from_secs(5))).await;
                 }
-                Err(Error::Api(error))
+                Err(Error::Api(error) | Error::Record(RecordError::Api(error)))
                     if error.code() == Some(401)
                         && let Some(last) = self.last_plan_of_a_tenant() =>
                 {

@@ -34,9 +34,11 @@ pub struct Offer<'a> {
 pub fn offers<'a>(index: &Index<'a>, goes: impl Fn(Node<'a>) -> bool) -> Vec<Offer<'a>> {
     let finder = Finder { index, goes };
     let mut offers = finder.by_class(builtin::INGRESS_CLASS, "controller", "ingresses", ingresses);
+    if offers.len() == index.of(builtin::INGRESS_CLASS).count() {
+        offers.extend(finder.ingresses_without_a_class());
+    }
     offers.extend(finder.by_class(builtin::GATEWAY_CLASS, "controllerName", "gateways", gateways));
     offers.extend(finder.ingresses_of_unlisted_classes());
-    offers.extend(finder.ingresses_without_a_class());
     offers.extend(finder.drivers());
     offers.extend(finder.schedulers());
     offers.extend(finder.load_balancers());

@@ -28,6 +28,7 @@ impl ApiError {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused { code, .. } => Some(*code),
+            Self::Credentials(_) => Some(401),
             _ => None,
         }
     }

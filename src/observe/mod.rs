@@ -361,9 +361,8 @@ fn is_among(kind: &Kind, versions: &[Arc<Kind>]) -> bool {
 
 /// Trouble with the connection says nothing about any one kind, so it fails the whole snapshot.
 fn settle(snapshot: Snapshot) -> Result<Snapshot, ApiError> {
-    let is_general = |e: &ApiError| {
-        matches!(e, ApiError::Unreachable(_) | ApiError::Credentials(_) | ApiError::NotLeader) || e.code() == Some(401)
-    };
+    let is_general =
+        |e: &ApiError| matches!(e, ApiError::Unreachable(_) | ApiError::Credentials(_) | ApiError::NotLeader);
     let error = snapshot.listings().filter_map(|listing| listing.error.clone()).find(is_general);
     error.map_or(Ok(snapshot), Err)
 }

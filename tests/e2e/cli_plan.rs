@@ -38,16 +38,21 @@ fn three_thousand_objects_fit_a_screen_and_are_all_there_on_request() {
     let file = cluster.request_file("widgets", &orphan_widgets());
     let plan = |flags: &[&str]| cluster.cli(&[&["plan", "-f", &file], flags].concat()).exits(0);
 
-    let text = plan(&[]).says("~ detach 1 Secret - orphan 3000 Widget").says("3005 to remove").says(&cluster.address());
+    let text = plan(&[])
+        .says("~ keep, without its owner: 1 Secret - delete, skipping its cleanup: 3000 Widget")
+        .says("3005 to remove")
+        .says(&cluster.address());
 
     assert!(text.stdout.lines().count() <= 24, "{}", text.stdout);
     assert!(text.stdout.lines().all(|line| line.chars().count() <= 80), "{}", text.stdout);
     assert_eq!(text.stderr, "");
-    assert_eq!(plan(&["--all"]).stdout.matches("- orphan  Widget default/w").count(), 3000);
+    assert_eq!(plan(&["--all"]).stdout.matches("- delete, skipping its cleanup: Widget default/w").count(), 3000);
     let json = plan(&["-o", "json"]).json();
     assert_eq!(json.items("/objects").iter().filter(|it| it["action"] == "Orphan").count(), 3000);
     text.says(&format!("Digest: {}", json.text("/digest")));
-    let graph = plan(&["-o", "mermaid"]).says("[\"orphan 3000 Widget\"]").says("DrainingFinalizers ==> DeletingCRDs");
+    let graph = plan(&["-o", "mermaid"])
+        .says("[\"delete, skipping its cleanup: 3000 Widget\"]")
+        .says("DrainingFinalizers ==> DeletingCRDs");
     assert!(graph.stdout.starts_with("flowchart") && graph.stdout.lines().count() < 40, "{}", graph.stdout);
 }
 
@@ -63,7 +68,9 @@ fn a_plan_for_delete_names_what_cannot_be_undone() {
 
     let text = cluster.cli(&["plan", "-f", &file, "--kubeconfig", &reader]).exits(0);
 
-    let text = text.says("- collect PersistentVolumeClaim default/data").says("- delete Namespace widget-system");
+    let text = text
+        .says("- let Kubernetes delete: PersistentVolumeClaim default/data")
+        .says("- delete: Namespace widget-system");
     text.says("Cannot be undone: whatever the cleanup of 1 object destroys; the data in 1 volume.");
     cluster.cli(&["scan", "--kubeconfig", &reader]).exits(0).says("example.com workload widget-system 1 1 0");
 }
@@ -106,7 +113,7 @@ fn a_digest_approves_one_plan_for_the_command_line_and_the_operator_alike() {
     let teardown = cluster.submit("widgets", &format!("{}\ndryRun: true", orphan_widgets()));
     let digest = teardown.plan()["digest"].clone();
     assert_eq!(teardown.reaches("Planned")["plan"]["digest"], digest);
-    cluster.cli(&["status", "widgets"]).exits(0).says("- orphan 1 Widget").says(digest.text(""));
+    cluster.cli(&["status", "widgets"]).exits(0).says("- delete, skipping its cleanup: 1 Widget").says(digest.text(""));
 
     cluster.patch_status("Widget/default/a", json!({"seen": 2}));
     let pod = cluster.list("Pod/widget-system").remove(0);
@@ -174,7 +181,7 @@ fn hostile_names_and_messages_stay_text() {
     assert!(!cluster.dir().join("ran").exists());
 
     let mut run = cluster.spawn(cluster.command("teardown", &["run", "-f", &file, "--yes"]));
-    wait_until("it is stuck", || run.stdout().contains("Stalled in"));
+    wait_until("it is stuck", || run.stdout().contains("! Waiting"));
     run.signal(Signal::INT);
     let run = run.wait().exits(3).says("red\\u{1b}[31m");
     assert!(!run.stdout.contains(['\x1b', '\u{9b}']), "{run:?}");

@@ -51,7 +51,7 @@ fn the_same_command_resumes_after_ctrl_c_or_a_timeout() {
     let run_until_stuck = || {
         let process = cluster.spawn(cluster.command("teardown", &run));
         wait_until("it shows what is stuck", || {
-            ["ForeignFinalizer Widget default/held", "Stalled in"].iter().all(|words| process.stdout().contains(words))
+            ["ForeignFinalizer Widget default/held", "! Waiting"].iter().all(|words| process.stdout().contains(words))
         });
         process
     };
@@ -59,7 +59,7 @@ fn the_same_command_resumes_after_ctrl_c_or_a_timeout() {
     let mut first = run_until_stuck();
     cluster.cli(&run).fails(1, "another teardown is using the backup");
     first.signal(Signal::INT);
-    let first = first.wait().fails(3, "the same command resumes").says("Stalled in").says("restore --backup");
+    let first = first.wait().fails(3, "the same command resumes").says("Stuck (1/").says("restore --backup");
     assert!(!first.stdout.contains(['\x1b', '\r']), "{first:?}");
 
     cluster.cli(&[&run[..], &["--timeout", "1s"]].concat()).fails(3, "timeout").says("Resuming");
@@ -68,7 +68,7 @@ fn the_same_command_resumes_after_ctrl_c_or_a_timeout() {
     cluster.patch(&held.id(), json!({"metadata": {"finalizers": null}}));
     last.wait().exits(0).says("Succeeded Removed 7 objects");
     teardown.run(&[]).exits(0);
-    cluster.cli(&run).exits(0).says("Already complete");
+    cluster.cli(&run).exits(0).says("Done already");
 
     cluster.install_widgets();
     cluster.cli(&run).exits(0).says("Removed 5 objects");

@@ -35,7 +35,7 @@ fn releases_without_a_controller_are_explained_and_the_printed_request_ends_them
     assert_eq!(stuck(&found, "CustomResourceDefinition/helmreleases.helm.toolkit.fluxcd.io")["reason"], "WaitingFor");
     let text = cluster.cli(&["scan"]).exits(0).says("flux profile flux-system 11 2 3 none found");
     let text = text.says("teardown remove HelmRelease/blog/app --orphan");
-    assert_eq!(text.stdout.matches("no controller was found to release").count(), 1, "{}", text.stdout);
+    assert_eq!(text.stdout.matches("no controller was found to remove").count(), 1, "{}", text.stdout);
     assert_eq!(
         printed(&cluster, "CustomResourceDefinition/helmreleases.helm.toolkit.fluxcd.io")["spec"]["target"],
         json!({"resources": [{"group": "helm.toolkit.fluxcd.io", "kind": "HelmRelease", "namespace": "*"},
@@ -133,7 +133,7 @@ fn one_stuck_object_or_namespace_can_be_ended_while_its_operator_stays() {
 
     let text = cluster.cli(&["scan"]).exits(0).says("MissingReference Terraform default/network");
     let text = text.says("its cleanup needs GitRepository default/infra, which is missing");
-    text.says("Restore GitRepository default/infra or, to skip its cleanup: teardown remove Terraform/default/network --orphan");
+    text.says("Restore GitRepository default/infra or, remove the finalizer, skipping its cleanup: teardown remove Terraform/default/network --orphan");
 
     cluster.prepare(printed(&cluster, "Terraform/default/network")).run(&[]).exits(0);
     let teardown = cluster.prepare(printed(&cluster, "namespace/shop"));

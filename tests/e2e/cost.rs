@@ -1,5 +1,10 @@
 //! Cost follows the work. These count calls, which do not depend on the machine.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
 use crate::support::*;
 
 /// No plan here concerns that kind, so each list of it is a listing of the whole cluster.
@@ -150,11 +155,18 @@ fn an_unrelated_api_that_hangs_or_breaks_off_is_named_and_a_slow_one_that_matter
     cluster.install([crd("example.com", "Widget"), crd("slow.org", "Report")]);
     cluster.create_all([widget("default", "a"), object("slow.org/v1", "Report", "default", "r")]);
     let proxy = cluster.proxy("cli");
+    let lists = Arc::new(AtomicUsize::new(0));
     let plan = |kind: &str, fault: Fault| {
+        let lists = lists.clone();
         let mut hide_its_crd = as_aggregated("slow.org", |_| (), |_, _| ());
-        proxy.inject(
-            move |call| if call.is("GET", "/slow.org/v1/reports") { Some(fault.clone()) } else { hide_its_crd(call) },
-        );
+        proxy.inject(move |call| {
+            if call.is("GET", "/slow.org/v1/reports") {
+                lists.fetch_add(1, Ordering::Relaxed);
+                Some(fault.clone())
+            } else {
+                hide_its_crd(call)
+            }
+        });
         let file = cluster.request_file(
             "r",
             &format!("target: {{resources: [{{kind: {kind}, namespace: default}}]}}\ndeletionPolicy: Orphan"),
@@ -163,7 +175,7 @@ fn an_unrelated_api_that_hangs_or_breaks_off_is_named_and_a_slow_one_that_matter
     };
 
     plan("Widget", Fault::Hang).says("reports.slow.org cannot be listed");
-    assert_eq!(proxy.hanging(), 1);
+    assert_eq!(lists.load(Ordering::Relaxed), 1);
     plan("Widget", Fault::Cut).says("reports.slow.org cannot be listed");
     plan("Report", Fault::Delay(Duration::from_secs(5))).says("1 Report");
 }

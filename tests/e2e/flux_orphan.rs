@@ -73,10 +73,7 @@ fn a_healthy_flux_goes_and_its_workloads_stay() {
     let table = cluster.kubectl(&["get", "tdr"]);
     let cells: Vec<_> = table.split_whitespace().collect();
     let progress = status.text("/progress/summary");
-    assert_eq!(
-        cells[..10],
-        ["NAME", "PHASE", "PROGRESS", "STUCK", "MESSAGE", "AGE", "flux", "Succeeded", progress, "0"]
-    );
+    assert_eq!(cells[..9], ["NAME", "PHASE", "STATE", "PROGRESS", "AGE", "flux", "Succeeded", "Done", progress]);
     assert_no_flux_now_or_after_a_reinstall(&cluster);
 }
 

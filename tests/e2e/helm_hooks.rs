@@ -105,7 +105,10 @@ fn the_operator_makes_them_only_as_an_account_and_runs_what_was_approved() {
     assert_eq!(cluster.get(WIDGET_CONTROLLER)["spec"]["replicas"], 1);
     teardown.edit(json!({"helmHooks": "Skip"}));
 
+    // Helm would leave a hook with no delete policy too.
+    cluster.list(&format!("Pod/{HOME}")).iter().chain([&stuck]).for_each(|it| teardown.allow(&it.id()));
     let status = teardown.succeeds();
+    assert!(status.items("/plan/kept").iter().any(|it| it.id() == stuck.id()), "{status}");
     assert_eq!((creations(&teardown), &status["skippedCleanupCount"]), (vec!["sweep".into()], &json!(2)));
     assert!(teardown.writes().iter().all(|call| call.impersonated == "system:serviceaccount:default:remover"));
 }

@@ -28,6 +28,7 @@ fn a_frozen_leader_is_replaced_and_writes_nothing_when_it_wakes() {
     first.process().signal(Signal::STOP);
 
     wait_until("the second leads", || leads(&second));
+    teardown.allow(LEASE);
     cluster.patch(&held.id(), json!({"metadata": {"finalizers": null}}));
     teardown.succeeds();
     let (holder, calls_before) = (cluster.get(LEASE)["spec"]["holderIdentity"].take(), cluster.audit().len());

@@ -25,8 +25,12 @@ fn an_install_without_labels_is_closed_over_references_and_the_end_names_what_is
     let teardown = cluster.prepare(suggested(&cluster, "oak.example.com"));
 
     let plan = cluster.cli(&["plan", "-f", &teardown.file]).exits(0);
-    plan.says("stop Deployment oak-system/oak-controller").says("Namespaces touched: oak-system");
-    cluster.cli(&["run", "-f", &teardown.file, "--yes"]).exits(0).says("Left = Namespace oak-system").says("1 left");
+    plan.says("stop: Deployment oak-system/oak-controller").says("Namespaces touched: oak-system");
+    cluster
+        .cli(&["run", "-f", &teardown.file, "--yes"])
+        .exits(0)
+        .says("Kept = Namespace oak-system")
+        .says("Secret oak-system/certificate");
 
     for gone in install[1..].iter().chain([&service, &webhook, &viewer]) {
         cluster.assert_gone(&[&gone.id()]);

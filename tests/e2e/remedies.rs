@@ -352,7 +352,7 @@ impl Scene<'_> {
         let run = ["run", "-f", &file, "--yes", "-o", "json"];
         let mut first = self.spawn(self.command("teardown", &run));
         wait_until(reason, || {
-            first.exit_status().is_some() || first.stderr().contains(reason) && first.stderr().contains("Stalled in")
+            first.exit_status().is_some() || first.stderr().contains(reason) && first.stderr().contains("! Waiting")
         });
         first.signal(Signal::INT);
         let status = first.wait().exits(3).json();

@@ -26,7 +26,7 @@ fn an_operator_goes_with_no_file_and_the_same_command_resumes_it() {
     cluster.patch(&held.id(), json!({}).holding(&[]));
     teardown.check(&remove(&["--orphan", "--yes", "-o", "json"]).exits(0).json());
     cluster.assert_kept([&workload]);
-    remove(&["--orphan", "--yes"]).exits(0).says("Already complete");
+    remove(&["--orphan", "--yes"]).exits(0).says("Done already");
 }
 
 #[test]

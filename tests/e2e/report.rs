@@ -20,10 +20,15 @@ fn a_run_is_shown_beforehand_and_afterwards_with_its_restore() {
     let file = cluster.request_file("widgets", &spec);
     let report = |format| cluster.cli(&["report", "--backup", "b", "-o", format]).exits(0);
 
-    let beforehand =
-        cluster.cli(&["plan", "-f", &file, "-o", "markdown"]).exits(0).says("| `orphan` | `Widget default/a` |");
+    let beforehand = cluster
+        .cli(&["plan", "-f", &file, "-o", "markdown"])
+        .exits(0)
+        .says("| `delete, skipping its cleanup` | `Widget default/a` |");
     let beforehand = beforehand.says(r"| `ClusterRole a\u{7c}b\u{60}[c](d) @e` |").stdout;
-    cluster.cli(&["run", "-f", &file, "--yes", "--backup", "b"]).exits(0).says("The backup holds 1 Secret in clear.");
+    cluster
+        .cli(&["run", "-f", &file, "--yes", "--backup", "b"])
+        .exits(0)
+        .says("The backup holds 1 Secret, unencrypted.");
     cluster.cli(&["restore", "--backup", "b", "--dry-run"]).exits(0).says("1 Widget");
     cluster.assert_gone(&[WIDGET_CRD]);
     cluster.cli(&["restore", "--backup", "b", "--yes"]).exits(0);

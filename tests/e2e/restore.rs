@@ -62,7 +62,7 @@ fn flux_comes_back_as_it_was_with_its_controllers_last() {
     let restore = ["restore", "--backup", "flux.backup", "--yes"];
 
     let removal = cluster.target_writes().len();
-    cluster.cli(&restore[..3]).fails(2, "give --yes").says("+ create 4 Deployment").says(&cluster.address());
+    cluster.cli(&restore[..3]).fails(2, "give --yes").says("+ create: 4 Deployment").says(&cluster.address());
     assert_eq!(cluster.target_writes().len(), removal);
     cluster.cli(&restore).exits(0).says(&format!("Restored {} objects", objects.len() - 1));
 
@@ -144,8 +144,8 @@ fn a_teardown_that_stopped_halfway_is_taken_back_and_does_not_go_on() {
     teardown.check(&teardown.wait_status("paused", |status| !status.is("Stalled")));
     let first = restore().fails(3, "1 object cannot be restored yet").says("Widget default/held is still terminating");
     let first =
-        first.says("~ resume Kustomization default/fleet").says("~ start Deployment widget-system/widget-controller");
-    first.says("Controllers and webhooks wait (2 changes)");
+        first.says("~ resume: Kustomization default/fleet").says("~ start: Deployment widget-system/widget-controller");
+    first.says("webhooks were not brought back yet (2 changes)");
     assert_eq!(cluster.get(WIDGET_CONTROLLER)["spec"]["replicas"], 0);
     cluster.patch(&held.id(), json!({"metadata": {"finalizers": null}}));
     restore().exits(0).says("Restored 1 object");
@@ -196,7 +196,7 @@ fn controllers_wait_while_an_object_cannot_be_read_or_written() {
     cluster.patch("Widget/default/child", json!({"metadata": {"finalizers": null}}));
     cluster.delete("Widget/default/child");
     proxy.inject(|call| (call.method != "GET" && call.path.contains("/widgets")).then_some(Fault::Refuse(422)));
-    restore(&[]).exits(1).says("Controllers and webhooks wait (1 change)");
+    restore(&[]).exits(1).says("webhooks were not brought back yet (1 change)");
     cluster.assert_gone(&[WIDGET_CONTROLLER]);
     restore(&["--start-anyway"]).exits(1);
     assert!(cluster.exists(WIDGET_CONTROLLER));
@@ -231,7 +231,7 @@ fn helm_upgrades_what_was_restored_without_conflict_and_drops_what_left_the_char
     };
 
     interrupt(run(), "DELETE", "/widgets.example.com");
-    cluster.cli(&restore()).exits(0).says("~ start Deployment");
+    cluster.cli(&restore()).exits(0).says("~ start: Deployment");
     deploy(json!({"changed": "1", "dropped": "1"}), 2);
 
     cluster.cli(&run()).exits(0);
@@ -297,4 +297,22 @@ fn a_status_does_not_come_back_once_the_cleanup_has_destroyed_what_it_describes(
 
     assert_eq!(cluster.get("Widget/default/cleaned")["status"], Value::Null);
     assert_eq!(cluster.get("Widget/default/spared")["status"], json!({"created": true}));
+}
+
+#[test]
+fn while_the_controller_runs_an_owner_comes_back_after_what_it_owned() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let owner = cluster.create(widget("default", "database"));
+    let password = cluster.create(secret("default", "password").owned_by(&owner));
+    let _controller = StandIn::widgets().start(&cluster);
+    cluster.cli(&["remove", "widget/default/database", "--delete", "--yes", "--backup", "b"]).exits(0);
+    let known = cluster.audit().len();
+
+    cluster.cli(&["restore", "--backup", "b", "--yes"]).exits(0);
+
+    let creations =
+        cluster.audit().split_off(known).into_iter().filter(|it| it.is_target_write() && it.verb == "create");
+    assert_eq!(Vec::from_iter(creations.map(|call| call.name)), ["password", "database"]);
+    assert_eq!(cluster.get(&password.id()).owners()[0]["uid"], cluster.get(&owner.id()).uid());
 }

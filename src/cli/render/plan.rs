@@ -92,7 +92,8 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
     if phases.is_empty() && plan.blockers.is_empty() {
         return text + "\nNothing to remove.\n";
     }
-    text + &format!("\nPlan:   {}\nDigest: {}\n", style(totals(plan)).bold(), inert(&plan.digest()))
+    let totals = paragraph("Plan:   ", &totals(plan));
+    text + &format!("\n{}\nDigest: {}\n", style(totals.trim_end()).bold(), inert(&plan.digest()))
 }
 
 fn losses(plan: &Plan, all: bool) -> String {
@@ -232,7 +233,7 @@ fn totals(plan: &Plan) -> String {
         totals += &format!(" (and {} that Kubernetes made for those)", count(Action::removes) - removed);
     }
     if detached > 0 {
-        totals += &format!(", {detached} to keep without their owners");
+        totals += &format!(", {detached} to keep without an owner");
     }
     if removed == 0 && changes(plan) > 0 {
         totals += &format!(", {} to make", counted(changes(plan), "change"));

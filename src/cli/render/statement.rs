@@ -40,7 +40,7 @@ fn facts(statement: &Statement) -> Vec<(&'static str, String)> {
         ("Ended", time(*ended)),
         ("Outcome", outcome.to_string()),
         ("Digest", digest.clone()),
-        ("Backup", format!("{} in clear, none of which is shown here", counted(*secrets, "Secret"))),
+        ("Backup", format!("{}, unencrypted, none of which is shown here", counted(*secrets, "Secret"))),
     ];
     facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }

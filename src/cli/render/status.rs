@@ -20,8 +20,14 @@ pub fn phase_line(phase: Phase, status: &RequestStatus) -> String {
         now if now == phase => style("→").cyan(),
         _ => style("·").dim(),
     };
-    let title = phase_title(phase, status.plan.as_ref().map_or(&[], |plan| &plan.counts));
-    if status.has_work_in(phase) { format!("{mark} {title}\n") } else { String::new() }
+    if status.has_work_in(phase) { format!("{mark} {}\n", title_of(phase, status)) } else { String::new() }
+}
+
+pub fn title_of(phase: Phase, status: &RequestStatus) -> String {
+    match Phase::WORKING.iter().any(|&(it, _)| it == phase) {
+        true => phase_title(phase, status.plan.as_ref().map_or(&[], |plan| &plan.counts)).into(),
+        false => format!("{phase:?}"),
+    }
 }
 
 /// What a phase does in a plan with these counts.
@@ -81,9 +87,9 @@ pub fn ending(status: &RequestStatus, all: bool) -> String {
         None => return "\nThe operator has not seen this request yet. Is it running?\n".into(),
         Some(Phase::Succeeded) => style("Succeeded".to_owned()).green(),
         Some(phase) if status.is_stalled() && !phase.is_final() => {
-            style(format!("{} in the phase {phase:?}", if status.blockers().is_empty() { "Stuck" } else { "Blocked" }))
-                .red()
+            style(if status.blockers().is_empty() { "Stuck" } else { "Blocked" }.to_owned()).red()
         }
+        Some(phase) if Phase::WORKING.iter().any(|&(it, _)| it == phase) => style("Not finished".to_owned()).yellow(),
         Some(phase) => style(format!("{phase:?}")).yellow(),
     };
     let progress = match &status.progress {

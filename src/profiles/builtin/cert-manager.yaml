@@ -43,9 +43,13 @@ spec:
     - match: {group: cert-manager.io, kinds: [Certificate, CertificateRequest]}
       references:
         - {path: spec.issuerRef, group: cert-manager.io, kind: Issuer}
-    # A request that comes back without its outcome is issued again.
     - match: {group: cert-manager.io, kinds: [CertificateRequest]}
+      # One that comes back without its outcome is issued again.
       restoreStatus: [ca, certificate, conditions, failureTime]
+      # The webhook writes the requester's name into each new one, so it cannot come back as it was.
+      notRestored:
+        when: [[{path: "metadata.ownerReferences[].kind", is: [Certificate]}]]
+        because: its Certificate makes a new one when it needs one
     # It lists no references, so that conventions find the credentials of every DNS provider.
     - match: {group: acme.cert-manager.io, kinds: [Challenge]}
       controller: "*cert-manager"

@@ -111,7 +111,11 @@ pub fn add(known: &Known, originals: &[(Obj, Role)], plan: &mut Restoration) {
         let undo = |(action, mutation, wave)| Undo { object: object.clone(), action, mutation, appliers: None, wave };
         plan.undos.extend(undos.into_iter().map(undo));
     }
-    plan.creations = by_ownership(creations);
+    // A controller that runs would answer an owner with new dependents, before the saved ones are back.
+    let owners: HashSet<_> = creations.iter().flat_map(|it| &it.object.owners).map(|owner| &owner.uid).collect();
+    let may_be_served = |it: &Creation| owners.contains(&it.object.uid) && index.crd_of(&it.object.kind).is_some();
+    let owners_last = creations.iter().any(may_be_served);
+    plan.creations = by_ownership(creations, owners_last);
 }
 
 /// The change that a CRD needs for its objects to go back in as they were saved, at this version.
@@ -194,8 +198,8 @@ fn wave(object: &Object, role: Role) -> Wave {
     }
 }
 
-/// Within a wave, owners come first. An owner of a later wave is added afterwards.
-fn by_ownership(creations: Vec<Creation>) -> BTreeMap<(Wave, usize), Vec<Creation>> {
+/// Orders each wave by depth of ownership. An owner that comes after its dependent is added to it afterwards.
+fn by_ownership(creations: Vec<Creation>, owners_last: bool) -> BTreeMap<(Wave, usize), Vec<Creation>> {
     let mut depths: HashMap<Uid, usize> = HashMap::new();
     let mut dependents: HashMap<&Uid, Vec<&Creation>> = HashMap::new();
     let waves: HashMap<_, _> = creations.iter().map(|creation| (&creation.object.uid, creation.wave)).collect();
@@ -214,7 +218,14 @@ fn by_ownership(creations: Vec<Creation>) -> BTreeMap<(Wave, usize), Vec<Creatio
     for creation in creations {
         // Of two CRDs that claim one name, the first to be made gets it.
         let is_rival = creation.object.is(builtin::CRD) && !creation.is_established_crd();
-        let depth = if is_rival { usize::MAX } else { depths.get(&creation.object.uid).copied().unwrap_or(0) };
+        let depth = depths.get(&creation.object.uid).copied().unwrap_or(0);
+        let depth = if is_rival {
+            usize::MAX
+        } else if owners_last {
+            depths.len() - depth
+        } else {
+            depth
+        };
         ordered.entry((creation.wave, depth)).or_default().push(creation);
     }
     ordered

@@ -23,7 +23,7 @@ use crate::{
 pub const FIELD_TAKEN: &str = "someone has since set what the teardown had changed, so that is left as it is";
 pub const NAME_TAKEN: &str = "another object has its name now, and is left as it is";
 
-/// Things come back in this order, and owners before their dependents.
+/// Things come back in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wave {
     Namespaces,

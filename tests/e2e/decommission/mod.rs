@@ -35,7 +35,7 @@ fn it_runs_only_on_the_cluster_that_was_meant_and_only_for_an_admin() {
     assert!(!terminal.process.wait().exits(0).says("Succeeded").stdout.contains("Stalled"));
     assert!(cloud.did(&format!("cleaned up {}", web.id())));
     cluster.assert_kept([&plain, &cluster.get("Service/default/kubernetes")]);
-    cluster.cli(&["decommission", "--yes", "--context", "throwaway"]).exits(0).says("Already complete");
+    cluster.cli(&["decommission", "--yes", "--context", "throwaway"]).exits(0).says("Done already");
 }
 
 #[test]

@@ -250,3 +250,22 @@ fn a_resumed_run_keeps_a_second_one_out() {
     proxy.release();
     teardown.check(&resumed.wait().exits(0).json());
 }
+
+#[test]
+fn a_kind_whose_crd_goes_while_it_is_listed_is_absent_and_blocks_nothing() {
+    let cluster = Cluster::start();
+    cluster.install_widgets();
+    let gadgets = cluster.install([crd("example.com", "Gadget")]).remove(0);
+    let spec = "target: {installNamespace: widget-system, apiGroups: [example.com]}\ndeletionPolicy: Orphan";
+    let (proxy, file) = (cluster.proxy("cli"), cluster.request_file("widgets", spec));
+    let plan = || cluster.spawn(proxy.route(cluster.command("teardown", &["plan", &file, "-o", "json"])));
+
+    let mut plan = proxy.pause_at("GET", "/gadgets", plan);
+    cluster.delete(&gadgets.id());
+    wait_until("it is not served", || cluster.call("GET", "/apis/example.com/v1/gadgets", &Value::Null).is_err());
+    proxy.release();
+
+    let plan = plan.wait().json();
+    assert!(plan.items("/blockers").iter().all(|it| it["reason"] != "Unreadable"), "{plan}");
+    assert!(plan.items("/objects").iter().all(|it| it["uid"] != gadgets.uid()), "{plan}");
+}

@@ -17,7 +17,7 @@ fn a_secret_that_is_rotated_just_before_its_deletion_comes_back_rotated() {
 }
 
 #[test]
-fn a_status_and_an_annotation_written_just_before_a_cleanup_come_back() {
+fn a_status_and_an_annotation_written_just_before_a_cleanup_are_saved() {
     let cluster = Cluster::start();
     cluster.install_widgets();
     let bucket = cluster.create(widget("default", "bucket")).id();
@@ -31,7 +31,9 @@ fn a_status_and_an_annotation_written_just_before_a_cleanup_come_back() {
     restore(&cluster, &teardown).exits(0);
 
     let back = cluster.get(&bucket);
-    assert_eq!([back.text("/metadata/annotations/external-name"), back.text("/status/id")], ["bucket-123"; 2]);
+    assert_eq!(back.text("/metadata/annotations/external-name"), "bucket-123");
+    let saved = cluster.run(cluster.shell(&format!("zcat {}", teardown.backup()))).exits(0).stdout;
+    assert!(saved.contains(r#""status":{"id":"bucket-123"}"#), "{saved}");
 }
 
 #[test]

@@ -215,7 +215,7 @@ fn a_mix_is_explained_and_each_finalizer_is_asked_about_once() {
         terminal.shows(prompt);
         terminal.types("yes\n");
     }
-    terminal.shows("Stalled in");
+    terminal.shows("Waiting. The run goes on");
     terminal.shows("kubectl delete validatingwebhookconfigurations.admissionregistration.k8s.io/shop");
     cluster.delete("ValidatingWebhookConfiguration/shop");
     let screen = terminal.process.wait().exits(0).says("It holds Secret shop/a, Secret shop/b.");

@@ -55,11 +55,12 @@ impl Evidence<'_> {
             owed: self.owed(),
             audit_offset,
         };
-        let profiles = profiles::all(self);
+        let (profiles, planned) = (profiles::all(self), Planned::from(self.intents));
         for object in self.without_work_of_others(self.affected(), &entries) {
             let is_custom = self.before.crd_of(object).is_some();
-            let status_fields =
-                if is_custom { profiles::setting(&profiles, object, "restoreStatus").clone() } else { json!([]) };
+            let named = profiles::setting(&profiles, object, "restoreStatus").clone();
+            let was_cleaned_up = planned.does(object.uid(), &["Delete", "Prune", "Collect"]);
+            let status_fields = if !is_custom || (was_cleaned_up && named.is_null()) { json!([]) } else { named };
             // Of several objects that had one name, the first is the original.
             let expected = || Expected::new(object.clone(), self.has_gone(object), status_fields);
             finished.expected.entry(key(object)).or_insert_with(expected);
