@@ -137,7 +137,7 @@ fn a_digest_approves_one_plan_for_the_command_line_and_the_operator_alike() {
     teardown.edit(json!({"approvedPlan": reviewed}));
     let status = teardown.succeeds();
 
-    watch.wait().exits(0).says("✓ ReleasingNamespace Left").says("Succeeded");
+    watch.wait().exits(0).says("✓ Remove the install Kept").says("Succeeded");
     assert_eq!(cluster.cli(&["status", "widgets", "-o", "json"]).exits(0).json(), status);
     cluster.cli(&["status", "gadgets"]).fails(1, "no TeardownRequest named gadgets");
 }
