@@ -903,17 +903,17 @@ spec:
                     || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) ||
                     has(self.selector)) || (has(self.resources) && size(self.resources) > 0) ||
                     has(self.namespaces) || has(self.cluster) || (has(self.entries) && size(self.entries) > 0)
-                - message: "resources stands instead of an install: remove the other fields of target, or make two requests"
+                - message: "resources cannot be combined with an install: remove the other fields of target, or make two requests"
                   rule: "!(has(self.resources) && size(self.resources) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || has(self.installNamespace))"
-                - message: "namespaces stands instead of any other target: remove the other fields of target, or make two requests"
+                - message: "namespaces cannot be combined with another target: remove the other fields of target, or make two requests"
                   rule: "!has(self.namespaces) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace))"
-                - message: "cluster stands instead of any other target: remove the other fields of target"
+                - message: "cluster cannot be combined with another target: remove the other fields of target"
                   rule: "!has(self.cluster) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace) || has(self.namespaces))"
-                - message: "entries stands instead of any other target: remove the other fields of target"
+                - message: "entries cannot be combined with another target: remove the other fields of target"
                   rule: "!(has(self.entries) && size(self.entries) > 0) || !(((has(self.profiles) && size(self.profiles) > 0) || (has(self.apiGroups) && size(self.apiGroups) > 0) || (has(self.crds) && size(self.crds) > 0) || (has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0) || (has(self.roots) && size(self.roots) > 0) || has(self.helmRelease) || has(self.selector)) || (has(self.resources) && size(self.resources) > 0) || has(self.installNamespace) || has(self.namespaces) || has(self.cluster))"
                 - message: "helmRelease needs a namespace: write installNamespace, as helm list -A shows it"
                   rule: "!has(self.helmRelease) || has(self.installNamespace) || has(self.helmRelease.storageNamespace)"
-                - message: "workloads and also need a namespace: write installNamespace"
+                - message: "target.workloads and target.also need a namespace: write installNamespace"
                   rule: "!((has(self.workloads) && size(self.workloads) > 0) || (has(self.also) && size(self.also) > 0)) || has(self.installNamespace)"
                 - message: "target is immutable: delete this request and make a new one"
                   rule: self == oldSelf
@@ -937,7 +937,7 @@ spec:
               rule: "!has(self.target.cluster) || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && !has(self.serviceAccount) && !has(self.crdPolicy) && !has(self.inUsePolicy) && self.namespacePolicy == 'Keep')"
             - message: "target.entries deletes nothing: write deletionPolicy: Orphan, and no crdPolicy"
               rule: "!(has(self.target.entries) && size(self.target.entries) > 0) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && !has(self.crdPolicy))"
-            - message: "handOver is for a GitOps tool that goes under deletionPolicy: Orphan"
+            - message: "handOver needs deletionPolicy: Orphan, and a target that is the install of a GitOps tool"
               rule: "!has(self.handOver) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && ((has(self.target.profiles) && size(self.target.profiles) > 0) || (has(self.target.apiGroups) && size(self.target.apiGroups) > 0) || (has(self.target.crds) && size(self.target.crds) > 0) || (has(self.target.workloads) && size(self.target.workloads) > 0) || (has(self.target.also) && size(self.target.also) > 0) || (has(self.target.roots) && size(self.target.roots) > 0) || has(self.target.helmRelease) || has(self.target.selector)))"
             - message: "helmHooks Run needs target.helmRelease and deletionPolicy: Delete; otherwise write helmHooks: Skip"
               rule: "!has(self.helmHooks) || self.helmHooks == 'Skip' || (has(self.deletionPolicy) && self.deletionPolicy == 'Delete' && (has(self.target.helmRelease) || (has(self.target.also) && self.target.also.exists(p, has(p.helmRelease)))))"

@@ -82,7 +82,7 @@ impl Finding {
         Self::unseen(
             "Namespace",
             namespace,
-            "it was deleted with nothing left to hold it, but the right to see it end went with it",
+            "it was deleted and nothing held it up, but the right to read it went with it, so teardown cannot confirm that it is gone",
         )
     }
 

@@ -158,7 +158,7 @@ pub fn target_names_something() -> Rule {
 pub fn resources_stand_alone() -> Rule {
     rule(
         &format!("!{} || !({} || has(self.installNamespace))", filled("resources"), names_an_install()),
-        "resources stands instead of an install: remove the other fields of target, or make two requests",
+        "resources cannot be combined with an install: remove the other fields of target, or make two requests",
     )
 }
 
@@ -169,7 +169,7 @@ pub fn namespaces_stand_alone() -> Rule {
             names_an_install(),
             filled("resources")
         ),
-        "namespaces stands instead of any other target: remove the other fields of target, or make two requests",
+        "namespaces cannot be combined with another target: remove the other fields of target, or make two requests",
     )
 }
 
@@ -181,7 +181,7 @@ pub fn cluster_stands_alone() -> Rule {
     );
     rule(
         &format!("!has(self.cluster) || !({others})"),
-        "cluster stands instead of any other target: remove the other fields of target",
+        "cluster cannot be combined with another target: remove the other fields of target",
     )
 }
 
@@ -193,7 +193,7 @@ pub fn entries_stand_alone() -> Rule {
     );
     rule(
         &format!("!{} || !({others})", filled("entries")),
-        "entries stands instead of any other target: remove the other fields of target",
+        "entries cannot be combined with another target: remove the other fields of target",
     )
 }
 
@@ -211,7 +211,7 @@ pub fn hand_over_needs_an_orphaned_install() -> Rule {
         &format!(
             "!has(self.handOver) || (has(self.deletionPolicy) && self.deletionPolicy == 'Orphan' && {names_an_install})"
         ),
-        "handOver is for a GitOps tool that goes under deletionPolicy: Orphan",
+        "handOver needs deletionPolicy: Orphan, and a target that is the install of a GitOps tool",
     )
 }
 
@@ -259,7 +259,7 @@ pub fn release_has_namespace() -> Rule {
 pub fn parts_have_namespace() -> Rule {
     rule(
         &format!("!({} || {}) || has(self.installNamespace)", filled("workloads"), filled("also")),
-        "workloads and also need a namespace: write installNamespace",
+        "target.workloads and target.also need a namespace: write installNamespace",
     )
 }
 

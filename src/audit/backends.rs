@@ -46,7 +46,7 @@ fn callers<'a>(index: &Index<'a>, node: Node<'a>) -> Vec<Leftover<'a>> {
             _ if covered("rules[].resources[]").is_empty() => "it can never be called".into(),
             Some("Ignore") => format!("writes to {} are slowed, and go unchecked", covered("rules[].resources[]")),
             _ => format!(
-                "it refuses each {} of {} that it matches",
+                "it refuses every request that it matches (operations: {}; resources: {})",
                 covered("rules[].operations[]"),
                 covered("rules[].resources[]")
             ),

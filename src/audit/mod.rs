@@ -159,8 +159,8 @@ fn released_volumes<'i, 'a>(index: &'i Index<'a>) -> impl Iterator<Item = Leftov
     index.of(builtin::VOLUME).filter(|&volume| volumes::is_released(index, volume)).map(|volume| {
         let leftover = |message| Leftover::new(volume, Reason::ReleasedVolume, message).under(volumes::driver(index, volume));
         match volumes::goes_with_claim(index, volume) {
-            true => Leftover { removal: Removal::Destruction, ..leftover("its claim is gone, and its driver has not deleted it yet, so the disk is still paid for") },
-            false => leftover("its claim is gone and no other can bind it, while the disk is still paid for; removing it keeps the disk").sure_if(true),
+            true => Leftover { removal: Removal::Destruction, ..leftover("its claim is gone, and its driver has not deleted it yet, so its disk may still cost money") },
+            false => leftover("its claim is gone and no other can bind it, but its disk may still cost money; removing this object does not delete the disk").sure_if(true),
         }
     })
 }

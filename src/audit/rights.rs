@@ -68,7 +68,7 @@ pub fn roles<'a>(index: &Index<'a>, goes: impl Fn(Node<'a>) -> bool) -> Vec<Left
             && rules.iter().all(|rule| rule.api_groups.is_some())
         {
             let message = format!(
-                "its rules name only {}, whose kinds are gone; it would grant them again to any later install",
+                "its rules name only {}, whose kinds are gone; if they are installed again, it would give rights on them",
                 some_of(&groups)
             );
             found.push(Leftover::new(role, Reason::UnusedRole, message).under(groups));

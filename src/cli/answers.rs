@@ -18,7 +18,7 @@ pub struct Answers {
     /// Treat this finalizer as the operator's own
     #[arg(long, value_name = "NAME")]
     pub own_finalizer: Vec<String>,
-    /// What becomes of the operator's users: Block, Leave or Delete
+    /// What becomes of objects that rely on the operator: Block, Leave or Delete
     #[arg(long, value_name = "POLICY", value_parser = in_use_policy)]
     pub in_use: Option<InUsePolicy>,
     /// Pass what a GitOps tool applied to this field manager
@@ -27,7 +27,7 @@ pub struct Answers {
     /// Whether a Helm release's delete hooks run: Skip or Run
     #[arg(long, value_name = "POLICY", value_parser = helm_hooks)]
     pub helm_hooks: Option<HelmHooks>,
-    /// Make this edit of a profile, which destroys data, or pass over this precondition
+    /// Allow a profile's edit that destroys data, or skip a profile's precondition
     #[arg(long, value_name = "PROFILE/NAME")]
     pub allow: Vec<String>,
     /// Merge this into the request's spec

@@ -54,7 +54,7 @@ pub fn about(plan: &Plan, spec: &RequestSpec, answers: &mut Answers) -> Result<b
     let mut foreign = spec.finalizers.clone().unwrap_or_default().foreign;
     for question in &plan.questions {
         let is_removed =
-            choose(&render::questions::finalizer(question), "Remove it? Type yes or no", &["yes", "no"])? == "yes";
+            choose(&render::questions::finalizer(question), "Remove it? Type yes or no", &["yes", "no", "n"])? == "yes";
         match (is_removed, question.may_be_own) {
             (true, true) => answers.own_finalizer.push(question.finalizer.clone()),
             (true, false) => answers.force_finalizer.push(question.finalizer.clone()),

@@ -104,7 +104,7 @@ fn read_one(path: &Path) -> Result<Kubeconfig, KubeconfigError> {
 pub async fn catalog(cluster: &Cluster, from_file: &[Obj]) -> Result<Catalog, ApiError> {
     let in_cluster = match observe::profiles(cluster).await {
         Err(error) if error.is_forbidden() => {
-            tracing::warn!("TeardownProfiles may not be listed, so any in the cluster are not used");
+            tracing::warn!("listing TeardownProfiles is not allowed, so any in the cluster are not used");
             Vec::new()
         }
         result => result?,

@@ -46,7 +46,7 @@ pub async fn stores(
     };
     let mut stores = SecretStore::all_named(cluster, name, &namespaces).await?;
     let newest = stores.pop().ok_or(Failure::Error(format!(
-        "there is no record of a request named {name} in {}; for another namespace of the operator give --namespace, \
+        "there is no backup of a request named {name} in {}; for another namespace of the operator give --namespace, \
          and for a backup file --backup",
         some_of(&namespaces)
     )))?;

@@ -55,7 +55,7 @@ async fn audit(session: &Session, args: &args::Scan) -> Result<(), Failure> {
     {
         found if !found.is_empty() => Err(Failure::Unfinished(format!("found {found}"))),
         _ if scan.is_partial && !args.fail_on.is_empty() => {
-            Err(Failure::Unfinished("some kinds may not be listed, so something may have been missed".into()))
+            Err(Failure::Unfinished("listing some kinds is not allowed, so something may have been missed".into()))
         }
         _ => Ok(()),
     }
@@ -144,7 +144,7 @@ async fn list_requests(cluster: &Cluster, title: &str, output: Output) -> Result
     match output {
         Output::Json => print_json(&statuses),
         Output::Text if statuses.is_empty() => print(format!("There is no TeardownRequest in {title}.")),
-        Output::Text => print(statuses.iter().map(row).collect::<String>()),
+        Output::Text => print(format!("Cluster: {title}\n\n{}", statuses.iter().map(row).collect::<String>())),
     }
 }
 

@@ -54,14 +54,18 @@ pub async fn check(cluster: &Cluster) -> Result<Result<Admission, Unguarded>, Ap
             is_same(&expected["spec"], &object.parse::<Value>().unwrap_or_default()["spec"])
         };
         let Some(object) = listing.objects.first().filter(is_as_shipped) else {
-            let fault = if listing.objects.is_empty() { "is missing" } else { "is not as this release ships it" };
+            let fault = if listing.objects.is_empty() {
+                "is missing"
+            } else {
+                "differs from the one in this version of teardown"
+            };
             let finding = Finding::general(
                 Reason::AdmissionPolicyMissing,
                 format!(
-                    "the {} {name} {fault}, so nothing shows that the request's author may do all that it can",
+                    "the {} {name} {fault}, so nothing checks that the request's author has the rights that the request would use",
                     listing.kind.kind
                 ),
-                "Apply this release's crds/admission-policy.yaml",
+                "Apply crds/admission-policy.yaml from this version of teardown",
             );
             return Ok(Err(Unguarded { finding, wake: Wake::on(&listing, None, Some(name)) }));
         };

@@ -124,7 +124,7 @@ impl Publisher {
         if *written != latest {
             let same_spec = [("/metadata/generation", json!(self.request.generation))];
             let updated = self.cluster.put_status(&self.request, &json!(latest), &same_spec).await?;
-            updated.ok_or(ApiError::Unreachable("the request has been deleted".into()))?;
+            updated.ok_or(ApiError::Overtaken("the request has been deleted"))?;
             *written = latest;
         }
         Ok(())

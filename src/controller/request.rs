@@ -111,7 +111,7 @@ async fn attempt(context: &Context, request: &Obj, publisher: &Publisher) -> Res
             Ok(spec) => spec,
             Err(error) => {
                 context.claims.release(&request.uid);
-                let remedy = "Correct it, and check that the CRDs are those of this release";
+                let remedy = "Correct it, and check that teardown's CRDs are from the same version as its operator";
                 refuse(
                     request,
                     publisher,

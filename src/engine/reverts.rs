@@ -72,7 +72,7 @@ impl RevertDetector {
             let (reason, message) = match action {
                 Action::Stop => (Reason::ControllerRestarted, "something keeps starting it again"),
                 _ if action.removes() => (Reason::PutBack, "something keeps making it again"),
-                _ => (Reason::PutBack, "something keeps undoing our change to it"),
+                _ => (Reason::PutBack, "something keeps undoing teardown's change to it"),
             };
             let writer =
                 if findings.len() < LIST_CAP { cluster.last_writer(object).await.ok().flatten() } else { None };
@@ -114,9 +114,9 @@ impl RevertDetector {
             object,
             Reason::ControllerStillRunning,
             format!(
-                "its {what} came back, so the controller still runs somewhere that we cannot see; deletion is halted"
+                "its {what} came back, so the controller still runs somewhere that teardown cannot see; deletion is halted"
             ),
-            Remedy::run("Stop that controller. Its name is in", [show_writers(object)]),
+            Remedy::run("Stop that controller. To find its name, look under managedFields", [show_writers(object)]),
         ));
     }
 }

@@ -6,6 +6,9 @@ pub enum ApiError {
     Refused { code: u16, message: String, about: Option<(String, String)> },
     #[error("cannot reach the API server: {0}")]
     Unreachable(String),
+    /// The cluster changed under us, so it is worth another try.
+    #[error("{0}")]
+    Overtaken(&'static str),
     #[error("cannot authenticate to the API server: {0}")]
     Credentials(String),
     #[error("the API server did not answer in time")]
@@ -112,7 +115,7 @@ impl ApiError {
                 let is_about_the_body = self.is_failed_conversion() || self.message().contains("typed patch object");
                 matches!(code, 429 | 500 | 502..=504) && self.webhook().is_none() && !is_about_the_body
             }
-            Self::Unreachable(_) | Self::Timeout => true,
+            Self::Unreachable(_) | Self::Overtaken(_) | Self::Timeout => true,
             _ => false,
         }
     }

@@ -77,7 +77,7 @@ impl<'a> Observer<'a> {
                 Err(wanted) => snapshot = self.deepen(snapshot, wanted).await?,
             }
         }
-        Err(ApiError::Unreachable("the cluster kept changing while it was read".into()))
+        Err(ApiError::Overtaken("the cluster kept changing while it was read"))
     }
 
     /// Lists every kind, or with a `focus` only that, and takes the rest from `previous`. `crds_to_read` sees

@@ -23,7 +23,7 @@ const MAX_LINE: u64 = 16 << 20;
 pub enum Fault {
     #[error("it is not a teardown backup")]
     Foreign,
-    #[error("it has format {0}, and this release reads up to format {VERSION}; use a newer teardown")]
+    #[error("it has format {0}, and this version reads up to format {VERSION}; use a newer teardown")]
     Newer(u64),
     #[error("it is truncated or damaged")]
     Damaged,

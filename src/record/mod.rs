@@ -25,7 +25,7 @@ pub enum RecordError {
     Unusable { location: String, fault: Fault },
     #[error("the operator's backups would take {} MiB with this one, and the limit is {} MiB", needed.div_ceil(1 << 20), limit >> 20)]
     Full { needed: usize, limit: usize },
-    #[error("cannot reach the backup: {0}")]
+    #[error("cannot read or write the backup: {0}")]
     Api(#[from] ApiError),
 }
 

@@ -137,12 +137,10 @@ fn describe(index: &Index, leftover: &audit::Leftover, product: String, namespac
     };
     let (words, policy) = match (&leftover.removal, leftover.is_sure) {
         (Removal::Destruction, _) => ("To have it deleted, with its data", "--delete"),
-        (Removal::Entry(_), true) => ("To take that out, and keep the object", "--orphan"),
-        (Removal::Entry(_), false) => {
-            ("If nothing outside the cluster needs it, take that out and keep the object", "--orphan")
-        }
+        (Removal::Entry(_), true) => ("To remove only that entry", "--orphan"),
+        (Removal::Entry(_), false) => ("If nothing outside the cluster needs it, remove only that entry", "--orphan"),
         (_, true) => ("To remove it", "--orphan"),
-        (_, false) => ("If nothing outside the cluster needs it", "--orphan"),
+        (_, false) => ("If nothing outside the cluster needs it, remove it", "--orphan"),
     };
     let scope = namespace.filter(|_| target.is_some()).into_iter().flat_map(|namespace| ["-n", namespace]);
     let remedy = Remedy::run(words, [Command::teardown(["remove", &remove_as, policy]).with(scope)]);

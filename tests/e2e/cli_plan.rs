@@ -79,6 +79,7 @@ fn a_plan_for_delete_names_what_cannot_be_undone() {
 fn the_printed_rights_are_enough_and_each_is_asked_for_before_any_write() {
     let cluster = Cluster::start();
     cluster.install_widgets();
+    cluster.install([crd("example.com", "Unused").with(json!({"metadata": {"labels": {"app": "widget"}}}))]);
     let owner = cluster.create(widget("default", "a"));
     let made = cluster.create(secret("default", "made").owned_by(&owner));
     let file = cluster.request_file("widgets", &orphan_widgets());

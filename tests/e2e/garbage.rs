@@ -137,7 +137,7 @@ fn what_may_hide_a_dependent_blocks_unless_the_collector_can_be_told_to_orphan_i
     };
     let (widgets, fleets) = ("{kind: Widget, namespace: default}", "{kind: Fleet, namespace: '*'}");
 
-    run(widgets, "Delete").exits(3).says("cannot be listed, and unreadable is not empty");
+    run(widgets, "Delete").exits(3).says("cannot be listed, so the plan could miss objects");
     let dead = cluster.create(api_service_calling(&service_for("default", "absent"), "metrics.example.org"));
     cluster.wait_for_stale_discovery("metrics.example.org");
     run("{group: metrics.example.org, namespace: default}", "Orphan").exits(3).says("StaleDiscovery");

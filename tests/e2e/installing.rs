@@ -102,7 +102,9 @@ fn an_upgrade_updates_the_crds_and_the_policy() {
     let _operator = cluster.start_installed_operator();
     cluster.install_widgets();
     let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
-    assert!(teardown.is_blocked("AdmissionPolicyMissing").text("/message").contains("not as this release ships it"));
+    assert!(
+        teardown.is_blocked("AdmissionPolicyMissing").text("/message").contains("differs from the one in this version")
+    );
     assert_eq!(cluster.get(REQUEST_CRD).items("/spec/names/shortNames"), ["old"]);
 
     cluster.install_chart(&chart(), &[]);

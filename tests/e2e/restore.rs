@@ -117,7 +117,7 @@ fn the_operators_record_outlives_its_request_and_a_restore_that_failed_can_be_re
     let uid =
         cluster.list(&format!("Secret/{OPERATOR_NAMESPACE}"))[0].label("teardown.dev/request-uid").unwrap().to_owned();
     cluster.kubectl(&["-n", OPERATOR_NAMESPACE, "delete", "secrets", "-l", &format!("teardown.dev/request-uid={uid}")]);
-    cluster.cli(&["restore", "widgets", "--yes"]).fails(1, "no record of a request named widgets");
+    cluster.cli(&["restore", "widgets", "--yes"]).fails(1, "no backup of a request named widgets");
 }
 
 #[test]

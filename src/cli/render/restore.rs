@@ -51,7 +51,7 @@ pub fn plan(plan: &Restoration, header: &Header, cluster: &str) -> String {
         }
     }
     if plan.present > 0 {
-        text += &format!("  = leave as they are: {} that exist\n", counted(plan.present, "object"));
+        text += &format!("  = leave unchanged: {} already in the cluster\n", counted(plan.present, "object"));
     }
     text += &findings("Cannot be brought back", &plan.lost, plan.lost.len(), false);
     text += &findings("Changed by others since", &plan.overtaken, plan.overtaken.len(), false);

@@ -13,7 +13,8 @@ pub fn text(scan: &Scan, cluster: &str, all: bool) -> String {
     text += &if scan.operators.is_empty() { "No operator was found.\n".into() } else { table(&scan.operators) };
     text.extend(scan.operators.iter().flat_map(|operator| &operator.note).map(|note| paragraph("! ", note)));
     if scan.stuck.is_empty() {
-        text += "\nNothing is stuck terminating.\n";
+        let seen = if scan.unreadable.is_empty() { "" } else { ", among what could be read" };
+        text += &format!("\nNothing is stuck terminating{seen}.\n");
     }
     text += &findings("Stuck terminating", &scan.stuck, scan.stuck.len(), all);
     text += &leftovers(&scan.leftovers, all);

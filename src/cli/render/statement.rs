@@ -35,12 +35,19 @@ fn facts(statement: &Statement) -> Vec<(&'static str, String)> {
         ("Cluster", cluster.clone()),
         ("Target", serde_json::json!(spec.target).to_string()),
         ("Policy", if spec.cleans_up() { "Delete" } else { "Orphan" }.into()),
-        ("Asked by", asker(statement)),
+        ("By", asker(statement)),
         ("Started", time(*started)),
         ("Ended", time(*ended)),
         ("Outcome", outcome.to_string()),
         ("Digest", digest.clone()),
-        ("Backup", format!("{}, unencrypted, none of which is shown here", counted(*secrets, "Secret"))),
+        (
+            "Backup",
+            if *secrets == 0 {
+                "no Secrets".into()
+            } else {
+                format!("{}, unencrypted, not shown here", counted(*secrets, "Secret"))
+            },
+        ),
     ];
     facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }
@@ -63,14 +70,14 @@ fn tables(statement: &Statement) -> Vec<Table> {
         ("Cleanups skipped", &["Object", "Why"], findings(&statement.skipped)),
         ("Kept", &["Object", "Why"], findings(&statement.kept)),
         ("Restores", &["Time", "By", "Put back"], restores.collect()),
-        ("Not in this backup", &["What"], statement.not_recorded.iter().map(|it| vec![it.to_string()]).collect()),
+        ("Notes", &["What"], statement.not_recorded.iter().map(|it| vec![it.to_string()]).collect()),
     ];
     tables.into_iter().filter(|(.., rows)| !rows.is_empty()).collect()
 }
 
 pub fn text(statement: &Statement) -> String {
     let mut text: String =
-        facts(statement).iter().map(|(name, value)| paragraph(&format!("{:<10}", format!("{name}:")), value)).collect();
+        facts(statement).iter().map(|(name, value)| paragraph(&format!("{:<9}", format!("{name}:")), value)).collect();
     for (title, columns, rows) in tables(statement) {
         text += &heading(&format!("{title} ({})", rows.len()));
         for mut row in rows {

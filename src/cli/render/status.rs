@@ -99,7 +99,7 @@ pub fn ending(status: &RequestStatus, all: bool) -> String {
         _ => String::new(),
     };
     let lists = [
-        ("Still suspended", &status.suspended, status.suspended_count),
+        ("Still suspended or stopped", &status.suspended, status.suspended_count),
         ("Cleanups skipped", &status.skipped_cleanups, status.skipped_cleanup_count),
     ];
     let lists = lists.map(|(title, list, count)| findings(title, list, count.unwrap_or(list.len()), all)).concat();

@@ -90,7 +90,10 @@ fn explain<'a>(index: &Index<'a>, node: Node<'a>, error: &ApiError, findings: &m
         let create = Command::kubectl(["create", "namespace", &node.namespace]);
         Finding::about(&node, Reason::NamespaceMissing, "its namespace is gone, so it cannot be changed", create)
     } else {
-        about(Reason::WriteFailed, Remedy::run("It is tried again. To look", [Command::on("describe", &node)]))
+        about(
+            Reason::WriteFailed,
+            Remedy::run("teardown keeps retrying. To inspect the object", [Command::on("describe", &node)]),
+        )
     }
 }
 

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{Question, backup::Unsaved};
 use crate::{
     api::{Count, Finding, LIST_CAP, Phase, PlanSummary, Reason, profile::Outside},
-    model::{GroupKind, Hook, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
+    model::{Contents, GroupKind, Hook, Mutation, Obj, Object, Right, Uid, Wake, Work, builtin},
     plan::step::{Stage, Step, first_stage},
     record::{Action, Change, Entry, Milestone, Record, Role, Spared},
     text::{clip, inert, some_of},
@@ -158,6 +158,13 @@ impl Plan {
                 Some(mutation) if mutation.finalizes(object) => "/finalize",
                 _ => "",
             };
+            // An object that is made as its CRD goes is caught by a watch.
+            if let Some(Mutation::Delete(deletion)) = step.mutation()
+                && let Contents::Instances(kind) = &deletion.contents
+                && !object.is_terminating()
+            {
+                rights.entry((&kind.group, &kind.plural, "", "watch")).or_default().insert(None);
+            }
             for verb in verbs(step, object) {
                 // A role within a namespace has a say over that namespace too.
                 let is_its_own_place =
@@ -243,7 +250,7 @@ impl Plan {
 }
 
 fn loss((what, objects): (&Outside, &Vec<Obj>)) -> String {
-    inert(&format!("Cannot be undone: {}, of {}.", what.plural(), some_of(objects))).into()
+    inert(&format!("Cannot be undone: this destroys the {} behind {}.", what.plural(), some_of(objects))).into()
 }
 
 /// A deletion's inverse is the saved object, so of a deletion only the finalizers that it removes are a change.

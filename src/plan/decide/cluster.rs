@@ -81,7 +81,7 @@ fn take_budgets(fates: &mut Fates) {
 /// What `orphan` lists is simply left. If its deletion has begun, it is released instead.
 fn keep_exceptions(fates: &mut Fates) {
     for node in fates.exempt.clone().into_iter().filter(|node| !node.is_terminating() && !builtin::is_plumbing(node)) {
-        fates.keep(node, "orphan lists it, or what made it");
+        fates.keep(node, "the request's orphan list names it, or the object that made it");
         for owner in fates.index.ancestors(node).into_iter().filter(|it| it.is_held() && !it.is_terminating()) {
             fates.keep(owner, format!("its cleanup could take {node}, which orphan lists"));
         }

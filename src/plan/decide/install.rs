@@ -142,7 +142,7 @@ fn decide_object<'a>(fates: &mut Fates<'a>, selection: &Selection<'a>, node: Nod
         }
     } else if fates.made.contains(&node) {
         if !fates.intent.cleans_up {
-            fates.keep(node, "the operator made it, so it is a workload and not install");
+            fates.keep(node, "the operator made it, and Orphan keeps what the operator made");
         }
     } else if let Some(why) = why_object_stays(fates, selection, node, is_root) {
         fates.keep(node, why);

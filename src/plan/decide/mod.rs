@@ -135,7 +135,7 @@ fn apply_exceptions(fates: &mut Fates) {
     }
     for node in listed {
         if fates.role(node) == Some(Role::Install) {
-            fates.keep(node, "orphan lists it");
+            fates.keep(node, "the request's orphan list names it");
         }
     }
 }

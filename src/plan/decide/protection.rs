@@ -8,7 +8,7 @@ pub fn why_spared<'a>(fates: &Fates<'a>, node: Node<'a>) -> Option<String> {
         return Some("it is part of teardown itself".into());
     }
     if fates.exempt.contains(&node) {
-        return Some("orphan lists it, or what made it".into());
+        return Some("the request's orphan list names it, or the object that made it".into());
     }
     if let Some(why) = fates.why_kept(node) {
         return Some(why.into());

@@ -129,7 +129,7 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
                 node,
                 Reason::NamespaceMissing,
                 true,
-                "its namespace was force-finalized around it",
+                "its namespace was deleted by force, so it cannot be changed until that namespace is created again",
                 create,
             ));
         }
@@ -207,7 +207,7 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
                 } else {
                     Command::on("describe", &workload)
                 };
-                let remedy = Remedy::run("Bring it up", [command]).or(skip);
+                let remedy = Remedy::run("Get it running. To see why it is down", [command]).or(skip);
                 cause(node, Reason::ControllerNotReady, evidence.is_some(), message, remedy)
             }
             Health::Ready => {
@@ -237,7 +237,7 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
             ),
             None if self.standpoint.has_stopped_controllers() && !may_be_working => (
                 format!(
-                    "no running controller was found for its finalizer {}, and this teardown has stopped the operator's",
+                    "no running controller was found for its finalizer {}, and this teardown has stopped the operator's controllers",
                     some_of(held_by)
                 ),
                 Remedy::from("If another controller has that finalizer, start it"),
@@ -325,6 +325,10 @@ impl<'a, S: Standpoint<'a>> Explainer<'a, S> {
             return Some(cause(node, Reason::ForeignFinalizer, is_certain, message, remedy));
         }
         if let Some(held) = inside {
+            // Kubernetes deletes it some seconds after its namespace, and only then can it be stuck.
+            if held.is(builtin::POD) && !held.is_terminating() {
+                self.wakes.wake_on(held);
+            }
             let (is_certain, message) = (!held.finalizers.is_empty(), format!("it waits for {held}"));
             let waiting = cause(node, Reason::WaitingFor, is_certain, message, Command::on("describe", &held));
             return (!self.standpoint.removes(held)).then_some(waiting);
@@ -362,7 +366,7 @@ fn held_by_kubernetes(index: &Index, node: Node, finalizers: &[&String]) -> Caus
             look_at(node),
         );
     }
-    let message = format!("Kubernetes holds it with {}, which is never removed{reported}", some_of(finalizers));
+    let message = format!("Kubernetes holds it with {}, which teardown never removes{reported}", some_of(finalizers));
     cause(node, Reason::KubernetesFinalizer, false, message, look_at(node))
 }
 

@@ -72,7 +72,7 @@ fn for_webhook(index: &Index, name: &str, is_dead: bool, findings: &mut Findings
     match (is_dead, removals.is_empty()) {
         (false, _) => Remedy::run(COMPLY, looks),
         (true, true) => Remedy::run("Bring its backend back, or have its owner remove it", looks),
-        (true, false) => Remedy::run("Bring its backend back", looks)
+        (true, false) => Remedy::run("Bring its backend back. To see which Service it calls", looks)
             .or(Remedy::run("if that is gone for good, remove the webhook", removals)),
     }
 }

@@ -38,8 +38,10 @@ pub fn recreate_namespaces<'a>(fates: &Fates<'a>, disposals: &Disposals<'a>, ste
         let Ok(namespace) = Object::from_json(&builtin::namespaces(), &manifest.to_string()) else { continue };
         let check = steps.add(Step::on(witness.object, slot, Work::ConfirmPresent));
         let create = Step::writing(&Arc::new(namespace), slot, Mutation::Create { has_new_crd: false });
-        let create = steps
-            .add(create.shown(Action::Repair, "made again to release what is stranded in it, then deleted if empty"));
+        let create = steps.add(create.shown(
+            Action::Repair,
+            "it is created again so that the objects stranded in it can be removed, then deleted if empty",
+        ));
         steps.link(check, create, Priority::Required);
     }
 }
@@ -69,7 +71,7 @@ fn serve_storage_version<'a>(fates: &Fates<'a>, crd: Node<'a>, steps: &mut Steps
     let (body, Some(definition)) = (fates.index.body(crd), crd.parse::<Crd>()) else { return };
     let patch = json!({"spec": {"versions": Crd::versions_storing(&body, definition.storage_version())}});
     let step = Step::writing(crd.object, early(fates, Stage::Repair), Mutation::set(patch, &body));
-    steps.add(step.shown(Action::Repair, "its storage version is served again, so that its objects can be released"));
+    steps.add(step.shown(Action::Repair, "its storage version is served again, so that its objects can be removed"));
 }
 
 /// It comes right after `stops`, or without them before everything else.

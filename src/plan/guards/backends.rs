@@ -48,7 +48,7 @@ pub fn conversions_that_stay(fates: &Fates) -> Findings {
                 service.namespace, service.name
             );
             let take = if fates.intent.removes_install() {
-                "Take it too (crdPolicy: Delete)"
+                "Remove this CRD too, with crdPolicy: Delete; if it is outside the target, also name it in target.crds"
             } else {
                 "Remove its operator first"
             };

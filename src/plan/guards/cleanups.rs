@@ -67,7 +67,7 @@ pub fn controllers_that_run_on(fates: &Fates) -> Findings {
             && would_destroy()
             && !known.profiles.iter().any(|(it, _)| edits::are_pending(fates, it))
         {
-            let message = "its controller runs on, and destroys what it made on seeing it go, finalizer or not";
+            let message = "its controller keeps running, so deleting it would destroy what it made, even with its finalizer removed";
             let remedy = if known.controller_runs_elsewhere {
                 "Set the object to keep what it made, or leave it in place with crdPolicy: Keep"
             } else {

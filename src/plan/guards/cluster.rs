@@ -56,7 +56,7 @@ pub fn what_stays_outside(fates: &Fates) -> Findings {
     let described = index.kinds().iter().filter(|kind| fates.intent.decommissions() && !kind.known.holds.is_empty());
     for node in described.flat_map(|kind| index.nodes_of(kind)) {
         if !has_cleanup(index, node) && outside::held_by(index, node).is_some() {
-            let message = "its own policy keeps what it stands for outside the cluster";
+            let message = "what it made outside the cluster stays, because its own policy says to keep that";
             findings.left.push(Finding::about(&node, Reason::Kept, message, ""));
         }
     }

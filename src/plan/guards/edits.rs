@@ -25,8 +25,8 @@ pub fn hand_over(fates: &Fates) -> Findings {
         );
     } else if intent.hand_over.is_none() && !fates.applied.is_empty() {
         findings.warnings.push(format!(
-            "The tool's marks and its field manager stay on {} that it applied, so the next tool cannot remove those \
-             fields. handOver passes them on.",
+            "The GitOps tool's labels and field manager stay on {} that it applied, so the next tool cannot remove those \
+             fields. To pass them on, set handOver, or give --hand-over MANAGER.",
             counted(fates.applied.len(), "object")
         ));
     }

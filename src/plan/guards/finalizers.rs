@@ -98,7 +98,7 @@ fn block_unless_foreign<'a>(fates: &Fates<'a>, held: Vec<(Node<'a>, &'a str)>, h
             continue;
         }
         nodes.iter().for_each(|&node| findings.doubt(node, finalizer, true));
-        let others = if nodes.len() > 1 { format!(", as do {} more", nodes.len() - 1) } else { String::new() };
+        let others = if nodes.len() > 1 { format!(" (also on {} more)", nodes.len() - 1) } else { String::new() };
         let message = format!(
             "it holds the finalizer {finalizer}{others}, and nothing shows whose that is; if it is this operator's, {harm}"
         );

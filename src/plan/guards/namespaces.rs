@@ -71,7 +71,9 @@ pub fn destruction_outside(fates: &Fates) -> Findings {
                 match volume {
                     Some(_) => (format!("the volume {name} and its data"), Remedy::run("Have it retained", [retain])),
                     None => (
-                        format!("the volume {name}, unless that is retained, which cannot be read"),
+                        format!(
+                            "the volume {name}, unless its reclaim policy is Retain; the volume cannot be read to check that"
+                        ),
                         Remedy::grant("list", "", "persistentvolumes", []),
                     ),
                 }
@@ -117,7 +119,7 @@ pub fn unknown_finalizers(fates: &Fates) -> Findings {
     for (finalizer, nodes) in by_finalizer(unknown.chain(in_spec.filter(|(_, it)| !intent.lists_as_foreign(it)))) {
         nodes.iter().for_each(|&node| findings.doubt(node, finalizer, false));
         let Some(&live) = nodes.iter().find(|&&node| !fates.is_doomed(node)) else { continue };
-        let others = if nodes.len() > 1 { format!(", as do {} more", nodes.len() - 1) } else { String::new() };
+        let others = if nodes.len() > 1 { format!(" (also on {} more)", nodes.len() - 1) } else { String::new() };
         let message =
             format!("it holds the finalizer {finalizer}{others}, whose cleanup would run though the policy is Orphan");
         let name = finalizer.to_owned();

@@ -75,7 +75,10 @@ pub fn manager_marks(fates: &Fates) -> Findings {
         let Some(mark) = fates.index.catalog.mark_on(&node) else { continue };
         let verb = if mark.place == MarkPlace::Label { "label" } else { "annotate" };
         let unmark = Command::on(verb, &node).with([&*format!("{}-", mark.key)]);
-        let remedy = Remedy::run(format!("{}. Once it has let go, remove its mark", mark.remedy), [unmark]);
+        let remedy = Remedy::run(
+            format!("{}. Once that has taken effect, remove the label or annotation", mark.remedy),
+            [unmark],
+        );
         let leave = fates.intent.decommissions().then(|| fates.intent.edit_to_orphan("leave it", &node));
         let remedy = leave.into_iter().fold(remedy, Remedy::or);
         let message =

@@ -29,16 +29,21 @@ pub fn in_use(fates: &Fates) -> Findings {
         let is_too_large = user.node.is_any(&users::NEVER_DELETED) && claim.is_none();
         let delete = Command::on("delete", &claim.flatten().unwrap_or(user.node));
         let remedy = match is_too_large {
-            true => Remedy::run("Have the operator remove its finalizer", [Command::on("describe", &user.node)]),
+            true => Remedy::run(
+                "Make it stop relying on the operator. To see how it does",
+                [Command::on("describe", &user.node)],
+            ),
             false if user.node.is_any(&builtin::VOLUMES) => {
                 Remedy::run("Copy its data to other storage first. Deleting it can then destroy that volume", [delete])
             }
             false => Remedy::run("Move it to another controller, or delete it", [delete]),
         };
-        let mut remedy =
-            remedy.or(intent.edit("leave every user without the operator", json!({"inUsePolicy": "Leave"})));
+        let mut remedy = remedy
+            .or(intent
+                .edit("leave every object that relies on the operator without it", json!({"inUsePolicy": "Leave"})));
         if intent.cleans_up && !intent.has_started() && !is_too_large {
-            remedy = remedy.or(intent.edit("have every user deleted first", json!({"inUsePolicy": "Delete"})));
+            remedy = remedy.or(intent
+                .edit("have every object that relies on the operator deleted first", json!({"inUsePolicy": "Delete"})));
         }
         findings.block(
             user.node,

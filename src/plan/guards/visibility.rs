@@ -126,7 +126,7 @@ fn operator_writes(fates: &Fates, group: &str, plural: Option<&str>) -> bool {
 
 fn block_on(fates: &Fates, Listing { kind, error, .. }: &Listing, findings: &mut Findings) {
     let cause = error.as_ref().map_or("forbidden across the cluster".into(), ApiError::to_string);
-    let message = format!("{} cannot be listed, and unreadable is not empty: {cause}", kind.resource());
+    let message = format!("{} cannot be listed, so the plan could miss objects: {cause}", kind.resource());
     let crd = fates.index.crd_of(kind);
     let is_unconverted =
         fates.intent.removes_namespaces() && error.as_ref().is_some_and(ApiError::is_failed_conversion);
@@ -143,7 +143,7 @@ fn block_on(fates: &Fates, Listing { kind, error, .. }: &Listing, findings: &mut
 }
 
 fn make_listing_work(kind: &Kind) -> Remedy {
-    Remedy::run("Make this work", [Command::kubectl(["get", &kind.resource(), "-A"])])
+    Remedy::run("Fix whatever makes this command fail", [Command::kubectl(["get", &kind.resource(), "-A"])])
 }
 
 fn namespaces_to_delete<'a>(fates: &Fates<'a>) -> Vec<Node<'a>> {
@@ -269,7 +269,7 @@ pub fn objects_without_uid(fates: &Fates) -> Findings {
         if !reached.is_empty() {
             findings
                 .warnings
-                .push(format!("Their API gives them no UID, so the plan leaves out {}.", some_of(reached)));
+                .push(format!("The plan leaves out objects to which their API gives no UID: {}.", some_of(reached)));
         }
     }
     findings

@@ -78,8 +78,9 @@ fn is_machine<'a>(fates: &Fates<'a>, node: Node<'a>) -> bool {
 }
 
 fn block_on_own_node<'a>(fates: &Fates<'a>, node: Node<'a>, controller: Node<'a>, findings: &mut Findings) {
-    let message =
-        format!("its cleanup needs {controller}, which runs, or has its DNS, only on nodes that this cleanup removes");
+    let message = format!(
+        "its cleanup needs {controller}, but that controller, or the DNS service that it uses, runs only on nodes that this cleanup removes"
+    );
     if findings.blockers.iter().all(|blocker| blocker.message != message) {
         let remedy =
             Remedy::from("Move that to a node that stays").or(fates.intent.edit_to_orphan("leave its instance", &node));

@@ -81,8 +81,11 @@ fn block_on_cycle(fates: &Fates, steps: &[Step], cycle: &[usize], findings: &mut
         cycle.iter().filter_map(|&step| fates.index.by_uid(&steps[step].object.as_ref()?.uid)).collect();
     let Some(&first) = objects.first() else { return };
     let round: Vec<_> = objects.iter().chain([&first]).map(Node::to_string).collect();
-    let message = format!("each must be gone before the next: {}", round.join(" -> "));
-    let remedy = fates.intent.edit_to_orphan("Break one reference, or release one of them", &first);
+    let message =
+        format!("no order of removal works, since each of these must be gone before the next: {}", round.join(" -> "));
+    let remedy = fates
+        .intent
+        .edit_to_orphan("Remove one of these references, or orphan the first object, which skips its cleanup", &first);
     findings.block(first, Reason::DependencyCycle, message, remedy);
     objects.into_iter().for_each(|node| findings.wake_on(node));
 }
@@ -94,9 +97,9 @@ fn warn_of_dropped(steps: &[Step], dropped: &[Edge], findings: &mut Findings) {
         references.iter().find_map(|it| steps[it.first].object.as_ref().zip(steps[it.then].object.as_ref()))
     {
         let count = counted(references.len(), "reference");
-        findings
-            .warnings
-            .push(format!("{count} would close a cycle and gave no order, such as from {first} to {then}."));
+        findings.warnings.push(format!(
+            "{count} would close a cycle, such as from {first} to {then}. The order of removal ignores such references."
+        ));
     }
 }
 

@@ -32,7 +32,7 @@ pub fn match_release<'a>(index: &Index<'a>, part: &Part<'a>, selection: &mut Sel
         selection.add(record, Evidence::HelmRecord(release));
         selection.helm_records.insert(record);
         if let Some(Err(error)) = index.release(record) {
-            let remedy = "Repair it, or delete it to go by the others and Helm's marks";
+            let remedy = "Repair it, or delete it so that the plan uses the release's other records and Helm's labels and annotations";
             let remedy = Remedy::run(remedy, [Command::on("delete", &record)]);
             findings.block(
                 record,
@@ -149,7 +149,11 @@ impl<'a> Source<'_, 'a> {
             if node.is_any(&kinds) && !helm::is_applied_by_another(self.index, node) {
                 selection.add(node, Evidence::HelmHook(release));
             } else {
-                selection.object(node, Strength::Unproven, format!("it may be left of an earlier hook of {release}"));
+                selection.object(
+                    node,
+                    Strength::Unproven,
+                    format!("it may be left over from an earlier hook of {release}"),
+                );
             }
         }
     }

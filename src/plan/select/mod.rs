@@ -182,7 +182,7 @@ fn refuse_teardown_itself(selection: &mut Selection, findings: &mut Findings) {
         selection.matched.extract_if(.., |node, _| is_part_of_teardown(node)).map(|(node, _)| node).collect();
     if !ours.is_empty() {
         let message = format!("the target names part of teardown itself: {}", some_of(ours));
-        let remedy = "Make a request with a narrower target. Remove teardown as it was installed";
+        let remedy = "Make a request with a narrower target. To remove teardown itself, use the tool that installed it";
         findings.block_request(Reason::OwnInstall, message, remedy);
     }
 }

@@ -100,7 +100,7 @@ fn require(index: &Index, name: &str, findings: &mut Findings) -> bool {
         if name.is_empty() { ("list", "namespaces".into()) } else { ("get", format!("the namespace {name}")) };
     match error.filter(|error| !error.is_forbidden()) {
         Some(error) => {
-            let remedy = Remedy::run("Make this work", [Command::kubectl(["get", "namespaces"])]);
+            let remedy = Remedy::run("Fix whatever makes this command fail", [Command::kubectl(["get", "namespaces"])]);
             findings.block_request(Reason::Unreadable, format!("{what} cannot be read: {error}"), remedy);
         }
         None => {

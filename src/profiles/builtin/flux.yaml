@@ -5,7 +5,7 @@ metadata:
 spec:
   checkedVersion: Flux 2.8.8, the CRDs of 2.2.3, community chart 2.18.3
   onDelete: >-
-    Every HelmRelease is uninstalled, and every Kustomization that prunes deletes what it applied,
+    Deleting a HelmRelease uninstalls it, and deleting a Kustomization that prunes deletes what it applied,
     namespaces and volume claims included. That holds in the remote clusters they deploy to as well.
   onOrphan: >-
     Workloads and Helm releases keep running, but no longer follow Git. If Flux comes back, it

@@ -5,12 +5,12 @@ metadata:
 spec:
   checkedVersion: helm-controller and klipper-helm of 2026-07-27
   managerMarks:
-    - manager: k3s or RKE2, at its next start,
+    - manager: k3s or RKE2
       place: Annotation
       key: objectset.rio.cattle.io/owner-gvk
       values: ["k3s.cattle.io/*"]
       # The flag --disable would delete what the manifest made.
-      remedy: On each server, put a .skip file beside the manifest that holds it
+      remedy: Each server applies its manifests again at its next start. On each server, put a .skip file beside the manifest that holds it
   finalizers: [wrangler.cattle.io/on-helm-chart-remove]
   kinds:
     - match: {group: helm.cattle.io, kinds: [HelmChart]}

@@ -105,5 +105,5 @@ spec:
       when: request.helmHooks == 'Run'
       objects: {group: longhorn.io, kind: Setting, name: deleting-confirmation-flag}
       blocksWhen: "!has(self.value) || self.value != 'true'"
-      message: it is not true, so the chart's uninstall hook would fail
+      message: its value is not "true", so the chart's uninstall hook would fail
       remedy: Set helmHooks to Skip. Or, to let the hook destroy every volume, add longhorn/confirm-deletion to allow

@@ -53,7 +53,10 @@ pub fn read(index: &Index, backup: &Backup, plan: &mut Restoration) -> Vec<(Obj,
             let body = object.parse().unwrap_or_default();
             if is_in_effect(&edit.set, &body) && edit.filter()(&body) != Ok(false) && index.by_uid(&id.uid).is_none() {
                 object = object.patched(&edit.disarming());
-                plan.notes.push(format!("{object} comes back without {}, with which {}.", edit.set, edit.effect));
+                plan.notes.push(format!(
+                    "{object} comes back without {}, because with that setting {}.",
+                    edit.set, edit.effect
+                ));
             }
         }
         let crd = object.kind.group.contains('.').then_some(builtin::CRD);

@@ -47,7 +47,8 @@ fn what_the_api_server_would_call_or_read() {
     let (gone, idle) = (service_for("old", "gone"), cluster.create(service_for("default", "idle")));
     let dead = cluster.create(webhook_calling(&gone, "dead", "batch"));
     let text = cluster.cli(&["scan", "--fail-on", "stuck,leftovers"]).fails(3, "1 object surely left behind");
-    text.says("Left behind by example.com").says("it refuses each delete, update of * that it matches");
+    text.says("Left behind by example.com")
+        .says("it refuses every request that it matches (operations: delete, update; resources: *)");
     cluster.cli(&["scan", "--fail-on", "stuck"]).exits(0);
     assert_eq!(round_trip(&cluster, &dead, "DeadBackend", true), None);
 

@@ -134,3 +134,18 @@ fn a_deletion_that_a_dead_webhook_would_hang_is_not_begun() {
     teardown.paste(&stuck, "delete");
     teardown.succeeds();
 }
+
+#[test]
+fn a_pod_on_a_missing_node_is_reported_once_kubernetes_has_begun_to_delete_it() {
+    let cluster = Cluster::start();
+    cluster.create_namespace("shop");
+    let spec =
+        json!({"nodeName": "gone", "terminationGracePeriodSeconds": 1, "containers": [{"name": "a", "image": "a"}]});
+    cluster.create(object("v1", "Pod", "shop", "db").with(json!({"spec": spec})));
+
+    let mut run = cluster.spawn(cluster.command("teardown", &["remove", "ns/shop", "--delete", "--yes"]));
+
+    wait_until("it names the Pod", || run.stdout().contains("NodeDown Pod shop/db"));
+    cluster.kubectl(&["delete", "pod/db", "--namespace", "shop", "--force", "--grace-period=0"]);
+    run.wait().exits(0);
+}

@@ -21,7 +21,7 @@ fn one_blocker_names_the_finalizer_and_offers_own_and_foreign() {
     let world = db_held_by(KOPF).and([widget("other").held_by(KOPF)]);
     let blockers = world.with_fates(&orphan(""), unknown_on_targets).blockers;
     assert_eq!(reasons(&blockers), BLOCKED);
-    assert!(blockers[0].message.contains(&format!("{KOPF}, as do 1 more")));
+    assert!(blockers[0].message.contains(&format!("{KOPF} (also on 1 more)")));
     let ways = blockers[0].remedy.ways();
     assert!(ways[0].text.contains(&json!({"own": [KOPF]}).to_string()));
     assert!(ways[1].text.contains(&json!({"foreign": [KOPF]}).to_string()));
