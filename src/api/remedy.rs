@@ -143,6 +143,12 @@ impl Command {
                 self = self.with([flag, &policy]);
             }
         }
+        let own =
+            fields.get("finalizers").and_then(Value::as_object).filter(|it| it.len() == 1).and_then(|it| it.get("own"));
+        if let Some(names) = own.and_then(|it| serde_json::from_value::<Vec<String>>(it.clone()).ok()) {
+            self = self.with(names.iter().flat_map(|name| ["--own-finalizer", name]));
+            fields.remove("finalizers");
+        }
         if fields.is_empty() { self } else { self.with(["--patch", &json!(fields).to_string()]) }
     }
 

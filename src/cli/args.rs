@@ -60,7 +60,7 @@ pub enum Command {
     Remove(Remove),
     /// Remove all that the cluster holds outside itself, so that destroying it leaks nothing
     #[command(
-        after_help = "Examples:\n  teardown decommission --dry-run\n  teardown decommission --context staging --yes --timeout 1h"
+        after_help = "With --yes, --context is required.\n\nExamples:\n  teardown decommission --dry-run\n  teardown decommission --context staging --yes --timeout 1h"
     )]
     Decommission(Decommission),
     /// Show what a request would do; only reads

@@ -70,7 +70,7 @@ pub async fn decommission(connection: &Connection, args: args::Decommission) -> 
     let args::Decommission { running, output, answers } = args;
     if running.yes && !running.dry_run && connection.context.is_none() {
         return Err(Failure::Usage(
-            "--yes needs --context, so that a change of the current context cannot aim it elsewhere".into(),
+            "--yes needs --context, so that it cannot hit the wrong cluster; kubectl config current-context prints the current one".into(),
         ));
     }
     let session = connection.open().await?;

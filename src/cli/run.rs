@@ -250,6 +250,9 @@ pub async fn carry_out(session: Session, cluster_id: String, mut backup: Backup,
         Output::Text if teardown.has_started() => print(render::status::ending(status, false))?,
         Output::Text => {}
     }
+    if spec.target.cluster.is_some() && status.phase() == Phase::Succeeded {
+        show(output, render::status::decommissioned(status))?;
+    }
     if let Some(record) = teardown.record() {
         show(output, render::status::backup(record, &backup))?;
     }

@@ -81,8 +81,13 @@ impl Teardown {
             }
         }
         let earlier = self.status.plan.iter().filter(|_| record.is_some()).flat_map(|earlier| &earlier.phases);
-        summary.phases =
-            earlier.chain(&summary.phases).copied().chain(plan.phases()).collect::<BTreeSet<_>>().into_iter().collect();
+        summary.phases = earlier
+            .chain(&summary.phases)
+            .copied()
+            .chain(plan.shown_phases())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
         summary.kept.sort_by_key(|kept| kept.kind != "Namespace");
         summary.kept_count = summary.kept_count.max(Some(summary.kept.len()).filter(|&count| count > 0));
         summary.kept.truncate(LIST_CAP);

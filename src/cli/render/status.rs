@@ -47,6 +47,13 @@ pub fn phase_title(phase: Phase, counts: &[Count]) -> &'static str {
     }
 }
 
+pub fn decommissioned(status: &RequestStatus) -> String {
+    let has_exceptions = !status.skipped_cleanups.is_empty() || status.plan.iter().any(|plan| !plan.kept.is_empty());
+    let lead = if has_exceptions { "Apart from what is listed above, no" } else { "No" };
+    let verdict = "object is left that holds anything outside the cluster, so the cluster can now be destroyed.";
+    format!("\n{}", paragraph("", &format!("{lead} {verdict}")))
+}
+
 /// Where a run's backup is, and what it is good for.
 pub fn backup(record: &Record, path: &str) -> String {
     let secrets = match record.secret_count() {
@@ -103,6 +110,12 @@ pub fn ending(status: &RequestStatus, all: bool) -> String {
         ("Cleanups skipped", &status.skipped_cleanups, status.skipped_cleanup_count),
     ];
     let lists = lists.map(|(title, list, count)| findings(title, list, count.unwrap_or(list.len()), all)).concat();
+    let is_under_way = status.record.is_some() && !status.phase().is_final();
+    let begun = if is_under_way {
+        "  The teardown has begun. A deletion that is under way cannot be called off.\n"
+    } else {
+        ""
+    };
     let message = status.condition("Ready").map_or(&status.message, |ready| &ready.message);
     let digest = match &status.plan {
         Some(plan) if status.phase() == Phase::Planned => format!("Digest: {}\n", inert(&plan.digest)),
@@ -114,5 +127,5 @@ pub fn ending(status: &RequestStatus, all: bool) -> String {
         }
         _ => String::new(),
     };
-    format!("{left}{lists}\n{}{progress}\n{}{digest}", state.bold(), paragraph("  ", message))
+    format!("{left}{lists}\n{}{progress}\n{}{begun}{digest}", state.bold(), paragraph("  ", message))
 }

@@ -81,6 +81,11 @@ impl Plan {
         self.steps.iter().filter(|step| step.work != Work::Nothing).map(|step| step.phase).collect()
     }
 
+    /// The same, less those that only wait or check.
+    pub fn shown_phases(&self) -> BTreeSet<Phase> {
+        self.shown().filter(|(_, action, _)| *action != Action::Keep).map(|(step, ..)| step.phase).collect()
+    }
+
     /// The objects that no other teardown may work on meanwhile.
     pub fn claims(&self) -> impl Iterator<Item = &Obj> {
         self.shown()
@@ -140,7 +145,7 @@ impl Plan {
         let gravest = self.losses.iter().map(loss).chain(self.hooks());
         PlanSummary {
             digest: self.digest(),
-            phases: self.phases().into_iter().collect(),
+            phases: self.shown_phases().into_iter().collect(),
             counts: self.counts().into_iter().take(1000).collect(),
             blockers: self.blockers.iter().take(LIST_CAP).cloned().collect(),
             warnings: gravest.chain(self.warnings.iter().cloned()).take(LIST_CAP).collect(),

@@ -32,7 +32,7 @@ fn it_runs_only_on_the_cluster_that_was_meant_and_only_for_an_admin() {
     let mut terminal = cluster.on_terminal("teardown decommission");
     terminal.shows("Type the name of its context");
     terminal.types("throwaway\n");
-    assert!(!terminal.process.wait().exits(0).says("Succeeded").stdout.contains("Stalled"));
+    assert!(!terminal.process.wait().exits(0).says("can now be destroyed").stdout.contains("Stuck"));
     assert!(cloud.did(&format!("cleaned up {}", web.id())));
     cluster.assert_kept([&plain, &cluster.get("Service/default/kubernetes")]);
     cluster.cli(&["decommission", "--yes", "--context", "throwaway"]).exits(0).says("Done already");
