@@ -81,13 +81,10 @@ impl Teardown {
             }
         }
         let earlier = self.status.plan.iter().filter(|_| record.is_some()).flat_map(|earlier| &earlier.phases);
-        summary.phases = earlier
-            .chain(&summary.phases)
-            .copied()
-            .chain(plan.shown_phases())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect();
+        // An object whose finalizer has come off moves to another phase, which is news only if it sticks there.
+        let later = plan.shown_phases().into_iter().filter(|_| !plan.stuck.is_empty());
+        summary.phases =
+            earlier.chain(&summary.phases).copied().chain(later).collect::<BTreeSet<_>>().into_iter().collect();
         summary.kept.sort_by_key(|kept| kept.kind != "Namespace");
         summary.kept_count = summary.kept_count.max(Some(summary.kept.len()).filter(|&count| count > 0));
         summary.kept.truncate(LIST_CAP);

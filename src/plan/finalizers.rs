@@ -2,7 +2,10 @@
 
 use super::decide::Fates;
 use crate::{
-    api::CrdPolicy,
+    api::{
+        CrdPolicy,
+        profile::{KindRule, ProfileSpec},
+    },
     index::{Node, finalizers, naming::registered_domain},
     model::builtin::{self, finalizer_domain, is_kubernetes_domain, is_kubernetes_finalizer},
     record::Role,
@@ -32,7 +35,13 @@ pub fn is_operators<'a>(fates: &Fates<'a>, node: Node<'a>, finalizer: &str) -> b
         return group.is_some() || finalizers::is_of_own_controller(index, node, finalizer);
     }
     // Elsewhere the finalizer may be served by a part of the product that stays.
-    let by_profile = intent.profiles().flat_map(|profile| &profile.finalizers).any(|own| fits(own, finalizer));
+    let lists_it = |profile: &ProfileSpec| profile.finalizers.iter().any(|own| fits(own, finalizer));
+    let goes_whole = |profile: &ProfileSpec| {
+        let goes = |rule: &KindRule| rule.matches.group.as_deref().is_some_and(|it| operator.whole_groups.contains(it));
+        !profile.kinds.is_empty() && profile.kinds.iter().all(goes)
+    };
+    let by_profile =
+        intent.profiles().any(lists_it) || index.catalog.iter().any(|(_, it)| goes_whole(it) && lists_it(it));
     let domain = finalizer_domain(finalizer);
     let by_class = fates.users.get(&node).is_some_and(|&offer| {
         finalizer_domain(&fates.offers[offer].controller) == domain && !is_kubernetes_domain(domain)

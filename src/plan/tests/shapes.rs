@@ -150,3 +150,15 @@ fn a_pruned_crd_does_not_set_off_managers_outside_the_target() {
     let blocker = &world.plan(&spec("deletionPolicy: Delete")).blockers[0];
     assert_eq!((&*blocker.name, blocker.reason), ("everything", Reason::CascadeTooWide));
 }
+
+#[test]
+fn a_profile_that_is_not_selected_tells_its_finalizers_on_bystanders_once_all_its_groups_go() {
+    let actions = |groups: &[&str]| {
+        let kinds = Vec::from_iter(groups.iter().map(|group| json!({"match": {"group": group}})));
+        let world = World::with([secret("apps", "source").held_by("copies.k8s.io/source")])
+            .knowing(json!({"finalizers": ["copies.k8s.io/*"], "kinds": kinds}));
+        world.plan(&spec("deletionPolicy: Orphan")).actions_on("source")
+    };
+    assert_eq!(actions(&["example.com"]), [Action::RemoveFinalizers]);
+    assert_eq!(actions(&["example.com", "other.org"]), []);
+}
