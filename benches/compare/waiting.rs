@@ -112,7 +112,7 @@ pub fn many_requests() {
     fill(&cluster, 0..4000);
     cluster.create(widget("default", "held"));
     cluster.create_all((0..50).map(|i| request(&format!("bench-{i}"), &only("held"))));
-    let waits = |request: &&Value| request.text("/status/blockers/0/reason") == "OverlappingRequest";
+    let waits = |request: &&Value| request.text("/status/plan/blockers/0/reason") == "OverlappingRequest";
     wait_until("49 wait", || cluster.list("TeardownRequest").iter().filter(waits).count() == 49);
     let calls = calls_within(&operator, Duration::from_secs(10));
     let [now, peak] = ["VmRSS", "VmHWM"].map(|field| memory_mb(operator.process().pid(), field).unwrap());

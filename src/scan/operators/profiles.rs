@@ -25,7 +25,9 @@ fn by_profile<'a>(index: &Index<'a>, name: &str, profile: &'a ProfileSpec, crds:
     let install = &profile.install;
     let mut workloads: Nodes =
         index.of_any(&builtin::SERVERS).filter(|it| install.selects(it, Some(&it.namespace))).collect();
-    if crds.is_empty() && workloads.is_empty() {
+    // The CRDs that it names outside its own groups may be another product's too.
+    let shows_it = |crd: &Node| install.api_groups.is_empty() || install.has_group(group_of_crd(&crd.name));
+    if !crds.iter().any(shows_it) && workloads.is_empty() {
         return None;
     }
     let unlabelled = on_its_accounts(index, &workloads);

@@ -239,3 +239,9 @@ fn a_crd_that_a_profiled_products_object_owns_is_no_product() {
     let found = rows([crd("keda.sh", "Definition"), definition, crd("elm.io", "Tree").owned_by("trees")]);
     assert_eq!(Vec::from_iter(found.as_object().unwrap().keys()), ["keda"]);
 }
+
+#[test]
+fn a_shared_crd_alone_does_not_show_a_profiled_product() {
+    let found = rows([crd("objectbucket.io", "ObjectBucket")]);
+    assert_eq!(found, json!({"objectbucket.io": {"apiGroups": ["objectbucket.io"]}}));
+}
