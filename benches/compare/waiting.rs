@@ -82,7 +82,7 @@ pub fn status_writes() {
     cluster.create(kid);
     let stalled = |spec: &str| {
         let id = cluster.create(request("bench", spec)).id();
-        wait_until("it stalls", || ["Blocked", "Stuck"].contains(&cluster.get(&id).text("/status/state")));
+        wait_until("it stalls", || cluster.get(&id).is("Stalled"));
         id
     };
     let write = |count| drop(cluster.patch_status(&owner.id(), json!({"seen": count})));
