@@ -108,7 +108,8 @@ proptest! {
         let needs = |index| std::iter::successors(required(&things, index), |&used| required(&things, used)).take(SIZE);
         let on_cycles: Vec<_> = (0..SIZE).filter(|&index| needs(index).any(|used| used == index)).collect();
         prop_assert!(plan.blockers.iter().all(|it| [Reason::DependencyCycle, Reason::PutBack].contains(&it.reason)));
- let cycles = || plan.blockers.iter().filter(|it| it.reason == Reason::DependencyCycle);       for index in 0..SIZE {
+        let cycles = || plan.blockers.iter().filter(|it| it.reason == Reason::DependencyCycle);
+        for index in 0..SIZE {
             let is_named = cycles().any(|blocker| format!("{} ", blocker.message).contains(&format!("{} ", name(index))));
             prop_assert_eq!(is_named, on_cycles.contains(&index));
             if !is_named && let Some(used) = required(&things, index) {
