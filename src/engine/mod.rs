@@ -297,6 +297,9 @@ impl Teardown {
         let record = self.record().filter(|_| self.request.spec.target.namespaces.is_some())?;
         let namespaces =
             record.members.values().filter(|member| member.role == Role::Namespace).map(|member| &member.id);
+        let Some(Asker::User(user)) = &self.request.asker else { return None };
+        let (home, _) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+        namespaces.clone().find(|id| id.name == home)?;
         let unseen =
             |id: &Identity| self.history.deleted_namespaces.contains(&id.uid).then(|| Finding::out_of_sight(&id.name));
         Some(Plan {

@@ -63,3 +63,18 @@ fn on_the_command_line_even_where_the_account_goes_with_the_namespace() {
     }
     assert!(!cluster.get("Widget/others/bucket").is_terminating());
 }
+
+#[test]
+fn but_anyone_else_whose_credentials_fail_has_not_seen_it_go() {
+    let cluster = Cluster::start();
+    cluster.create(namespace("team-a"));
+    let (proxy, mut is_deleted) = (cluster.proxy("cli"), false);
+    proxy.inject(move |call| {
+        let fault = is_deleted.then_some(Fault::Refuse(401));
+        is_deleted |= call.is("DELETE", "/namespaces/team-a");
+        fault
+    });
+    let remove = cluster.command("teardown", &["remove", "ns/team-a", "--delete", "--yes"]);
+    cluster.run(proxy.route(remove)).fails(1, "cannot authenticate");
+    assert!(proxy.faults() > 0);
+}
