@@ -27,24 +27,22 @@ fn a_teardown_lists_the_cluster_at_most_five_times_however_often_it_plans() {
     let teardown =
         cluster.prepare(request("widgets", &format!("{WIDGETS}\ndeletionPolicy: Delete\nnamespacePolicy: Delete")));
     let known = cluster.audit().len();
-    let plans = || {
-        calls_since(&cluster, known)
-            .iter()
-            .filter(|call| call.uri.starts_with("/apis/apiextensions") && call.verb == "list")
-            .count()
+    let lists = |resource: &str| {
+        calls_since(&cluster, known).iter().filter(|call| call.resource == resource && call.verb == "list").count()
     };
 
     let mut run = cluster.spawn(teardown.run_command(&[]));
     for widget in &widgets {
         wait_until("it is terminating", || cluster.get(&widget.id()).is_terminating());
-        let before = plans();
+        let before = lists("widgets");
         cluster.patch(&widget.id(), json!({"metadata": {"finalizers": []}}));
-        wait_until("it plans again", || plans() > before);
+        wait_until("it looks again", || lists("widgets") > before);
     }
     let status = run.wait().exits(0).json();
 
     let listings = listings(&calls_since(&cluster, known));
-    assert!((3..=5).contains(&listings), "{listings}");
+    let plans = lists("customresourcedefinitions");
+    assert!((3..=5).contains(&listings) && plans > 5, "{listings} listings, {plans} plans");
     teardown.check(&status);
 }
 
