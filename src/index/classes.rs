@@ -30,6 +30,13 @@ pub struct Offer<'a> {
     pub users: Vec<Node<'a>>,
 }
 
+impl Offer<'_> {
+    /// Its users name no class, so a controller that the cluster does not show may be the one that serves them.
+    pub fn is_a_guess(&self) -> bool {
+        self.classes.is_empty() && self.controller.is_empty()
+    }
+}
+
 /// `goes` tells of workloads, classes and CRDs.
 pub fn offers<'a>(index: &Index<'a>, goes: impl Fn(Node<'a>) -> bool) -> Vec<Offer<'a>> {
     let finder = Finder { index, goes };

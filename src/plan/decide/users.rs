@@ -114,6 +114,12 @@ fn suspect_finalizer<'a>(fates: &Fates<'a>, node: Node<'a>, verdicts: &mut HashM
     unexplained.find(is_suspect).map(String::from)
 }
 
+/// Whether it may as well rely on some other controller.
+pub fn is_in_doubt<'a>(fates: &Fates<'a>, node: Node<'a>) -> bool {
+    fates.users.get(&node).is_some_and(|&place| fates.offers[place].is_a_guess())
+        && finalizers::operators(fates, node).is_empty()
+}
+
 /// A volume goes only by way of its claim. A claim that the install mounts is held until its driver has stopped.
 pub fn deletable<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
     let mut users = staying(fates);
@@ -123,7 +129,7 @@ pub fn deletable<'a>(fates: &Fates<'a>) -> Vec<User<'a>> {
         running.into_iter().chain(controllers).flat_map(|it| templates::needs(fates.index, it)).collect();
     users.retain(|&User { node, .. }| {
         let is_held = node.is(builtin::CLAIM) && mounted.contains(&node);
-        !node.is_any(&NEVER_DELETED) && !is_held && why_spared(fates, node).is_none()
+        !node.is_any(&NEVER_DELETED) && !is_held && !is_in_doubt(fates, node) && why_spared(fates, node).is_none()
     });
     users
 }

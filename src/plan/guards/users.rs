@@ -41,7 +41,7 @@ pub fn in_use(fates: &Fates) -> Findings {
         let mut remedy = remedy
             .or(intent
                 .edit("leave every object that relies on the operator without it", json!({"inUsePolicy": "Leave"})));
-        if intent.cleans_up && !intent.has_started() && !is_too_large {
+        if intent.cleans_up && !intent.has_started() && !is_too_large && !users::is_in_doubt(fates, user.node) {
             remedy = remedy.or(intent
                 .edit("have every object that relies on the operator deleted first", json!({"inUsePolicy": "Delete"})));
         }

@@ -265,6 +265,10 @@ fn an_ingress_without_a_class_relies_on_the_last_controller() {
     let rights = ["patch ingresses/status.networking.k8s.io"];
     let world = World::with_rights(&rights).and([object(NETWORKING, "Ingress", "apps", "shop")]);
     assert_eq!(blocked(&world, &orphan("")), "InUse shop");
+    let deleting = |world: &World| world.plan(&delete("inUsePolicy: Delete")).actions_on("shop");
+    assert_eq!(deleting(&world), [Action::Keep]);
+    let world = world.edited("shop", |it| it.held_by(FINALIZER));
+    assert_eq!(deleting(&world), [Action::Delete]);
     assert_eq!(blocked(&world.and(controller("apps", "other", &rights)), &orphan("")), "");
 }
 
