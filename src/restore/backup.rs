@@ -8,7 +8,7 @@ use std::{
 use crate::{
     api::{Finding, Reason},
     model::{Identity, Mutation, Uid},
-    record::{Action, Change, Entry, Role},
+    record::{Action, Change, Entry, Role, Spared},
 };
 
 pub struct Saved {
@@ -33,8 +33,8 @@ pub struct Backup {
     pub changes: HashMap<Uid, Vec<Change>>,
     pub unpatched: HashMap<Uid, Unpatched>,
     pub ran_cleanups: bool,
-    /// Those that were deleted, as opposed to orphaned.
-    pub deleted: HashSet<Uid>,
+    /// Those that went without their cleanup. A kill can lose what was done, but not who was exempt.
+    pub orphaned: HashSet<Uid>,
     /// The CRDs and namespaces that may have taken an object which could not be saved.
     pub gaps: Vec<Finding>,
     places: HashMap<String, usize>,
@@ -53,9 +53,8 @@ impl Backup {
             }
             Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change.clone()),
             Entry::Skipped(gap) if gap.reason == Reason::Unreadable => self.gaps.push(gap.clone()),
-            Entry::Done { action: Action::Delete | Action::Prune | Action::Collect, uids, .. } => {
-                self.deleted.extend(uids.iter().cloned())
-            }
+            Entry::Spared { uid, why: Spared::Exempt } => self.orphaned.extend([uid.clone()]),
+            Entry::Done { action: Action::Orphan, uids, .. } => self.orphaned.extend(uids.iter().cloned()),
             _ => {}
         }
     }
@@ -72,7 +71,7 @@ impl Backup {
             self.changes.entry(uid).or_default().extend(changes);
         }
         self.gaps.extend(later.gaps);
-        self.deleted.extend(later.deleted);
+        self.orphaned.extend(later.orphaned);
         self.ran_cleanups |= later.ran_cleanups;
     }
 

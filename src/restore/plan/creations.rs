@@ -152,7 +152,7 @@ fn what_is_left_of(index: &Index, creation: Creation, made: Node) -> Option<Crea
 
 fn status_of(object: &Object, known: &Knowledge, backup: &Backup) -> Option<Value> {
     // Its status describes what its cleanup destroyed, and a controller that trusts it would not make that again.
-    let was_cleaned_up = backup.ran_cleanups && object.is_held() && backup.deleted.contains(&object.uid);
+    let was_cleaned_up = backup.ran_cleanups && object.is_held() && !backup.orphaned.contains(&object.uid);
     let fields = known.restore_status;
     if fields.map_or(was_cleaned_up, <[_]>::is_empty) {
         return None;

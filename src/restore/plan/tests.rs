@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::{
     model::{Kind, Listing, json::parse},
-    record::{Change, Entry, Role},
+    record::{Change, Entry, Role, Spared},
     restore::manifest::manifest,
 };
 
@@ -166,4 +166,23 @@ fn what_is_left_out_on_purpose_is_named() {
         restore(&backup(&[&token, &secret("doomed", terminating()), &secret("plain", json!({}))], vec![]), vec![]);
     assert_eq!(names(created(&plan)), ["plain"]);
     assert_eq!(Vec::from_iter(plan.lost.iter().map(|it| &*it.name)), ["token", "doomed"]);
+}
+
+#[test]
+fn a_status_is_left_out_after_a_cleanup_even_if_the_run_did_not_live_to_record_it() {
+    let versions = json!([{"name": "v1", "served": true, "storage": true}]);
+    let spec = json!({"group": "a.org", "scope": "Cluster", "names": {"kind": "Pool", "plural": "pools"}, "versions": versions});
+    let status = json!({"conditions": [{"type": "Established", "status": "True"}]});
+    let crd = object(builtin::crds(), "pools.a.org", json!({"spec": spec, "status": status}));
+    let pool = |name, finalizers: &[&str]| {
+        let fields = json!({"metadata": {"finalizers": finalizers}, "status": {"id": 1}});
+        object(Kind::new("a.org", "v1", "Pool", "pools", false), name, fields)
+    };
+    let pools = [pool("cleaned", &["a.org/cleanup"]), pool("exempt", &["a.org/cleanup"]), pool("plain", &[])];
+    let mut backup = backup(&Vec::from_iter(pools.iter().chain([&crd])), vec![]);
+    backup.ran_cleanups = true;
+    backup.add(&Entry::Spared { uid: "exempt".into(), why: Spared::Exempt });
+    let plan = restore(&backup, vec![]);
+    let with_status = plan.creations.values().flatten().filter(|it| it.status.is_some());
+    assert_eq!(names(with_status.map(|it| &it.object)), ["exempt", "plain"]);
 }

@@ -59,7 +59,8 @@ impl Evidence<'_> {
         for object in self.without_work_of_others(self.affected(), &entries) {
             let is_custom = self.before.crd_of(object).is_some();
             let named = profiles::setting(&profiles, object, "restoreStatus").clone();
-            let was_cleaned_up = planned.does(object.uid(), &["Delete", "Prune", "Collect"]);
+            let is_held = !object.items("/metadata/finalizers").is_empty();
+            let was_cleaned_up = is_held && planned.does(object.uid(), &["Delete", "Prune", "Collect"]);
             let status_fields = if !is_custom || (was_cleaned_up && named.is_null()) { json!([]) } else { named };
             // Of several objects that had one name, the first is the original.
             let expected = || Expected::new(object.clone(), self.has_gone(object), status_fields);
