@@ -262,7 +262,8 @@ impl<'a> Sorter<'_, 'a> {
     fn add_without_controller(&mut self, crds: Nodes<'a>) {
         let mut by_group: BTreeMap<_, Vec<_>> = BTreeMap::new();
         // One that an object owns is served by whatever serves that object.
-        for crd in crds.into_iter().filter(|&crd| self.index.owners(crd).next().is_none()) {
+        let is_unserved = |owner: Node| self.index.crd_of(&owner.kind).is_some_and(|kind| crds.contains(&kind));
+        for &crd in crds.iter().filter(|&&crd| self.index.owners(crd).all(is_unserved)) {
             by_group.entry((group_of_crd(&crd.object.name), release_of(crd.object))).or_default().push(crd);
         }
         let taken: BTreeSet<_> = self.products.iter().flat_map(|product| &product.releases).copied().collect();

@@ -43,6 +43,18 @@ fn a_controller_that_may_do_anything_has_only_the_groups_that_it_is_named_after(
 }
 
 #[test]
+fn a_crd_with_an_owner_is_left_over_only_if_nothing_serves_that_owner() {
+    let made = [
+        crd("oak.io", "Recipe").set("spec.scope", json!("Cluster")),
+        object("oak.io/v1", "Recipe", "", "tree"),
+        crd("elm.io", "Tree").owned_by("tree"),
+    ];
+    assert_eq!(rows(made.clone())["elm.io"], json!({"apiGroups": ["elm.io"]}));
+    let served = rows(made.into_iter().chain(controller("home", "oak", &["watch recipes.oak.io"])));
+    assert_eq!(served["elm.io"], Value::Null);
+}
+
+#[test]
 fn a_role_that_names_a_crd_claims_it() {
     let [workload, account, mut role, binding] =
         controller("home", "oak", &["update customresourcedefinitions.apiextensions.k8s.io"]);
