@@ -87,6 +87,10 @@ impl Phase {
         (Phase::ReleasingNamespace, "NamespaceReleased"),
     ];
 
+    pub fn is_working(self) -> bool {
+        Self::WORKING.iter().any(|&(phase, _)| phase == self)
+    }
+
     pub fn is_final(self) -> bool {
         matches!(self, Phase::Succeeded | Phase::Skipped)
     }

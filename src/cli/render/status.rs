@@ -24,7 +24,7 @@ pub fn phase_line(phase: Phase, status: &RequestStatus) -> String {
 }
 
 pub fn title_of(phase: Phase, status: &RequestStatus) -> String {
-    match Phase::WORKING.iter().any(|&(it, _)| it == phase) {
+    match phase.is_working() {
         true => phase_title(phase, status.plan.as_ref().map_or(&[], |plan| &plan.counts)).into(),
         false => format!("{phase:?}"),
     }
@@ -96,7 +96,7 @@ pub fn ending(status: &RequestStatus, all: bool) -> String {
         Some(phase) if status.is_stalled() && !phase.is_final() => {
             style(if status.blockers().is_empty() { "Stuck" } else { "Blocked" }.to_owned()).red()
         }
-        Some(phase) if Phase::WORKING.iter().any(|&(it, _)| it == phase) => style("Not finished".to_owned()).yellow(),
+        Some(phase) if phase.is_working() => style("Not finished".to_owned()).yellow(),
         Some(phase) => style(format!("{phase:?}")).yellow(),
     };
     let progress = match &status.progress {
