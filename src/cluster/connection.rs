@@ -6,11 +6,17 @@ use std::{
 };
 
 use http::{HeaderValue, Response, StatusCode, header};
+use hyper_timeout::TimeoutConnector;
+use hyper_util::{
+    client::legacy::{self, connect::HttpConnector},
+    rt::TokioTimer,
+};
 use k8s_openapi::jiff::{Timestamp, fmt::rfc2822};
 use kube::{
     Client, Config,
-    client::{AuthError, Body, ClientBuilder},
+    client::{AuthError, Body, ClientBuilder, ConfigExt},
 };
+use tower::{BoxError, ServiceBuilder};
 
 use super::{Fence, call::Call};
 use crate::{model::ApiError, text::clip};
@@ -77,8 +83,24 @@ impl Connection {
     }
 }
 
+/// kube's own client leaves Nagle's algorithm on, which holds up the first call on each connection by 40 ms.
+/// It is used only with a proxy, for its tunnels.
 fn build(config: &Config, fence: &Fence) -> kube::Result<Arc<Client>> {
-    Ok(Arc::new(ClientBuilder::try_from((config.clone(), fence.clone()))?.build()))
+    if config.proxy_url.is_some() {
+        return Ok(Arc::new(ClientBuilder::try_from((config.clone(), fence.clone()))?.build()));
+    }
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let mut connector = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
+    connector.set_connect_timeout(config.connect_timeout);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(legacy::Builder::new(fence.clone()).pool_timer(TokioTimer::new()).build::<_, Body>(connector));
+    Ok(Arc::new(Client::new(service, &config.default_namespace)))
 }
 
 /// Our error for one of kube's, which may be ours in a wrapper.

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// How long a change to a status alone may go unheeded, where it is unlikely to matter.
-const STATUS_LAG: Duration = Duration::from_secs(60);
+const STATUS_LAG: Duration = Duration::from_secs(120);
 
 /// Returns once any of these differs from what the plan saw.
 pub async fn woken(cluster: &Cluster, wakes: &[Wake]) {

@@ -1,7 +1,9 @@
 //! The CEL expressions of preconditions and edits.
 
+use std::sync::{Arc, LazyLock};
+
 use cel::{
-    Context, IdedExpr, Program,
+    Context, Env, IdedExpr, Program,
     common::ast::{EntryExpr, Expr},
 };
 use serde_json::Value;
@@ -9,6 +11,9 @@ use serde_json::Value;
 use crate::text::clip;
 
 const MAX_BYTES: usize = 1024;
+
+/// Building it takes far longer than an evaluation does.
+static FUNCTIONS: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
 
 pub struct Expression(Program);
 
@@ -37,7 +42,7 @@ impl Expression {
     }
 
     pub fn holds(&self, variables: &[(&str, &Value)]) -> Result<bool, String> {
-        let mut context = Context::default();
+        let mut context = Context::with_env(FUNCTIONS.clone());
         for &(name, value) in variables {
             context.add_variable(name, value).map_err(|error| error.to_string())?;
         }
