@@ -6,7 +6,7 @@ use super::{FEW, findings, heading, more, paragraph, status::phase_title, tally}
 use crate::{
     api::{Finding, Phase, PlanSummary, Reason, RequestSpec, profile::Outside},
     model::{Obj, builtin},
-    plan::{Plan, Step},
+    plan::{Plan, Stage, Step},
     record::Action,
     text::{counted, inert},
 };
@@ -58,9 +58,15 @@ pub fn title(name: &str, spec: &RequestSpec, cluster: &str) -> String {
 }
 
 pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
-    let mut phases: BTreeMap<Phase, BTreeMap<Action, Vec<_>>> = BTreeMap::new();
+    let mut phases: BTreeMap<Phase, BTreeMap<_, Vec<_>>> = BTreeMap::new();
     for (step, action, object) in plan.shown().filter(|(_, action, _)| *action != Action::Keep) {
-        phases.entry(step.phase).or_default().entry(action).or_default().push((step, object));
+        // What goes while the controllers run is shown before their stop.
+        phases
+            .entry(step.phase)
+            .or_default()
+            .entry((step.stage >= Stage::Stop, action))
+            .or_default()
+            .push((step, object));
     }
     let mut text = losses(plan, all) + if phases.is_empty() { "" } else { "\n" };
     let (counts, rounds) = (plan.counts(), if all { plan.rounds() } else { Vec::new() });
@@ -69,7 +75,7 @@ pub fn text(plan: &Plan, spec: &RequestSpec, all: bool) -> String {
         text += &if all {
             in_order(plan, *phase, &rounds)
         } else {
-            actions.iter().map(|(&action, steps)| rows(action, steps)).collect()
+            actions.iter().map(|(&(_, action), steps)| rows(action, steps)).collect()
         };
     }
     text += &namespaces(plan, all);
@@ -260,4 +266,18 @@ fn irreversible(plan: &Plan, spec: &RequestSpec) -> Option<String> {
     ];
     let losses: Vec<_> = losses.into_iter().flatten().collect();
     (!losses.is_empty()).then(|| format!("Cannot be undone: {}.", losses.join("; ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::tests::*;
+
+    #[test]
+    fn a_deletion_that_precedes_the_stop_is_shown_before_it() {
+        let spec = delete("");
+        let plan = World::with([object("example.com/v1", "Widget", "apps", "plain")]).plan(&spec);
+        let text = text(&plan, &serde_saphyr::from_str(&spec).unwrap(), false);
+        assert!(text.split_once("delete: 1 Widget").is_some_and(|(_, rest)| rest.contains("stop: ")), "{text}");
+    }
 }
