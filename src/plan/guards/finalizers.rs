@@ -37,11 +37,13 @@ pub fn unknown_on_targets<'a>(fates: &Fates<'a>) -> Findings {
 }
 
 /// One on an object that stays is suspect only if it has the product's own domain.
-pub fn unknown_on_bystanders(fates: &Fates) -> Findings {
+pub fn unknown_on_bystanders<'a>(fates: &Fates<'a>) -> Findings {
     // `InUse` asks about the operator's users, unless they are to be left.
     let is_asked_about = fates.intent.cleans_up && fates.intent.in_use_policy != InUsePolicy::Leave;
-    let users: Nodes =
-        if is_asked_about { users::staying(fates).iter().map(|user| user.node).collect() } else { Nodes::new() };
+    let is_left =
+        |&node: &Node<'a>| fates.intent.in_use_policy == InUsePolicy::Delete && users::is_in_doubt(fates, node);
+    let users = if is_asked_about { users::staying(fates) } else { Vec::new() };
+    let users: Nodes = users.iter().map(|user| user.node).filter(|node| !is_left(node)).collect();
     let is_suspect = |&(node, finalizer): &(Node, &str)| {
         finalizers::is_suspect(fates, node, finalizer)
             && !users.contains(&node)

@@ -267,6 +267,8 @@ fn an_ingress_without_a_class_relies_on_the_last_controller() {
     assert_eq!(blocked(&world, &orphan("")), "InUse shop");
     let deleting = |world: &World| world.plan(&delete("inUsePolicy: Delete")).actions_on("shop");
     assert_eq!(deleting(&world), [Action::Keep]);
+    let world = world.and([crd("k8s.oak.net", "Route").labelled()]).edited("shop", |it| it.held_by("lb.oak.net/hold"));
+    assert_eq!(blocked(&world, &delete("inUsePolicy: Delete")), "UnknownFinalizer shop");
     let world = world.edited("shop", |it| it.held_by(FINALIZER));
     assert_eq!(deleting(&world), [Action::Delete]);
     assert_eq!(blocked(&world.and(controller("apps", "other", &rights)), &orphan("")), "");
