@@ -7,8 +7,8 @@ use std::{
 
 use crate::{
     api::{Finding, Reason},
-    model::{Identity, Mutation, Uid},
-    record::{Action, Change, Entry, Role, Spared},
+    model::{Identity, Mutation, Uid, group_of},
+    record::{Change, Entry, Role, Spared},
 };
 
 pub struct Saved {
@@ -33,7 +33,7 @@ pub struct Backup {
     pub changes: HashMap<Uid, Vec<Change>>,
     pub unpatched: HashMap<Uid, Unpatched>,
     pub ran_cleanups: bool,
-    /// Those that went without their cleanup. A kill can lose what was done, but not who was exempt.
+    /// Those that went without their cleanup. That is recorded before they go, so no kill loses it.
     pub orphaned: HashSet<Uid>,
     /// The CRDs and namespaces that may have taken an object which could not be saved.
     pub gaps: Vec<Finding>,
@@ -53,8 +53,12 @@ impl Backup {
             }
             Entry::Change(change) => self.changes.entry(change.id.uid.clone()).or_default().push(change.clone()),
             Entry::Skipped(gap) if gap.reason == Reason::Unreadable => self.gaps.push(gap.clone()),
+            Entry::Skipped(skipped) if skipped.reason == Reason::Orphaned => {
+                let place = self.places.get(&name(group_of(&skipped.api_version), skipped.subject()));
+                self.orphaned.extend(place.map(|&place| self.objects[place].id.uid.clone()));
+            }
             Entry::Spared { uid, why: Spared::Exempt } => self.orphaned.extend([uid.clone()]),
-            Entry::Done { action: Action::Orphan, uids, .. } => self.orphaned.extend(uids.iter().cloned()),
+
             _ => {}
         }
     }
@@ -94,12 +98,15 @@ impl Backup {
     }
 
     fn save(&mut self, saved: Saved) {
-        let name = format!("{} {}", saved.id.group_kind().group, saved.id);
-        let place = *self.places.entry(name).or_insert(self.objects.len());
+        let place = *self.places.entry(name(saved.id.group_kind().group, &saved.id)).or_insert(self.objects.len());
         match self.objects.get_mut(place) {
             Some(earlier) if earlier.id.uid == saved.id.uid => (earlier.id, earlier.body) = (saved.id, saved.body),
             Some(_) => {}
             None => self.objects.push(saved),
         }
     }
+}
+
+fn name(group: &str, subject: impl std::fmt::Display) -> String {
+    format!("{group} {subject}")
 }

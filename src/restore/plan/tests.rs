@@ -178,11 +178,13 @@ fn a_status_is_left_out_after_a_cleanup_even_if_the_run_did_not_live_to_record_i
         let fields = json!({"metadata": {"finalizers": finalizers}, "status": {"id": 1}});
         object(Kind::new("a.org", "v1", "Pool", "pools", false), name, fields)
     };
-    let pools = [pool("cleaned", &["a.org/cleanup"]), pool("exempt", &["a.org/cleanup"]), pool("plain", &[])];
+    let held = |name| pool(name, &["a.org/cleanup"]);
+    let pools = [held("cleaned"), held("exempt"), held("orphaned-later"), pool("plain", &[])];
     let mut backup = backup(&Vec::from_iter(pools.iter().chain([&crd])), vec![]);
     backup.ran_cleanups = true;
     backup.add(&Entry::Spared { uid: "exempt".into(), why: Spared::Exempt });
+    backup.add(&Entry::Skipped(Finding::about(&pools[2], Reason::Orphaned, "", "")));
     let plan = restore(&backup, vec![]);
     let with_status = plan.creations.values().flatten().filter(|it| it.status.is_some());
-    assert_eq!(names(with_status.map(|it| &it.object)), ["exempt", "plain"]);
+    assert_eq!(names(with_status.map(|it| &it.object)), ["exempt", "orphaned-later", "plain"]);
 }
