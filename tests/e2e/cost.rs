@@ -109,9 +109,9 @@ fn status_writes_cost_a_blocked_request_no_calls_and_a_refused_one_no_backup_spa
     let refused = cluster.submit("owner", &only("owner"));
     refused.is_stuck("BlockedByWebhook");
     let (known, parts) = (cluster.audit().len(), cluster.list("Secret/teardown-system").len());
-    write_statuses(&|count| {
-        count > 300 || calls_since(&cluster, known).iter().filter(|call| call.verb == "delete").count() >= 2
-    });
+    let has_tried_again = || calls_since(&cluster, known).iter().filter(|call| call.verb == "delete").count() >= 2;
+    write_statuses(&|count| count > 900 || has_tried_again());
+    assert!(has_tried_again());
     assert_eq!(cluster.list("Secret/teardown-system").len(), parts);
     cluster.delete(&webhook.id());
     refused.succeeds();
