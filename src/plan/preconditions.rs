@@ -87,10 +87,14 @@ fn block_on<'a>(fates: &Fates<'a>, rule: &Precondition, skip: &Remedy, findings:
         );
     }
     let blocks = Expression::compile(&rule.blocks_when, &Precondition::OF_OBJECT)?;
+    let reads_status = blocks.paths().iter().any(|path| path.starts_with("status"));
     for (node, body) in nodes.into_iter().filter_map(|node| Some((node, edits::edited_body(fates, node)?))) {
         let variables = [("self", &body), ("goes", &json!(fates.goes(node))), of_request[0], of_request[1]];
         if blocks.holds(&variables).map_err(|problem| format!("on {node}, {problem}"))? {
             findings.block(node, Reason::Precondition, &rule.message, remedy.clone());
+            if reads_status {
+                findings.wake_on_kind(index, kind, node.kind.namespaced.then_some(&node.namespace), Some(&node.name));
+            }
         }
     }
     // In mid-run, a change of status is what it waits for.

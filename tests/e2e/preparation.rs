@@ -89,6 +89,25 @@ fn a_precondition_blocks_with_its_remedy_and_one_after_the_edits_holds_back_ever
 }
 
 #[test]
+fn a_precondition_that_reads_a_status_clears_as_soon_as_that_changes() {
+    let cluster = Cluster::start();
+    let _operator = cluster.start_operator();
+    cluster.install_widgets();
+    cluster.apply_all([profile(
+        r#"
+        preconditions:
+          - {name: idle, objects: {group: example.com, kind: Widget}, blocksWhen: "!has(self.status)", message: it is busy, remedy: Wait}
+        kinds: [{match: {group: example.com, kinds: [Widget]}}]
+        "#,
+    )]);
+    cluster.create(widget("default", "database"));
+    let teardown = cluster.submit("widgets", &format!("{WIDGETS}\ndeletionPolicy: Orphan"));
+    teardown.is_blocked("Precondition");
+    cluster.patch_status(DATABASE, json!({"idle": true}));
+    teardown.succeeds();
+}
+
+#[test]
 fn a_check_names_each_kind_path_and_selector_that_matches_nothing() {
     let cluster = Cluster::start();
     let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": {"server": {"type": "string"}}}}});
